@@ -1,0 +1,147 @@
+import {
+  type Block,
+  BLOCK_BYTES,
+  CHANGE_HEADER_BYTES,
+  type Operation,
+  readBoundary,
+  RECORD_HEADER_BYTES,
+  RecordKind,
+} from './block';
+import { ByteWriter, writeUint32 } from './byte-writer';
+import type { TableShape } from './table';
+import { type Checkpoint, LAST_INDEX } from './token';
+
+const NONE = -1;
+
+/**
+ * Writes records and cuts them into blocks.
+ *
+ * A change is `startChange`, the before row written to `out`, `startAfter`, the after row, `endChange`.
+ * A handle is a small number that stands for one table for as long as the builder lives.
+ */
+export class BlockBuilder {
+  readonly out = new ByteWriter(BLOCK_BYTES + (BLOCK_BYTES >> 3));
+  /** Finished blocks, oldest first, for the owner to remove. */
+  readonly ready: Block[] = [];
+  #record = 0;
+  #boundary = NONE;
+  #boundaryEnd = 0;
+  /** The open UOW's time and position, which its Commit repeats. */
+  readonly #uowHeader = new ByteWriter(64);
+  #uow = 0;
+  readonly #nextIndex: number[] = [];
+  readonly #uowOfIndex: number[] = [];
+
+  shape(handle: number, shape: TableShape): void {
+    this.#startRecord(RecordKind.Shape);
+    this.out.uint32(handle);
+    this.out.text(JSON.stringify(shape));
+    this.#endRecord();
+  }
+
+  /** `restart` must read this UOW again. `id` and `user` are for display, and `user` is empty if unknown. */
+  begin(position: Uint8Array, restart: Uint8Array, commitTimeUs: bigint, id: string, user = ''): void {
+    this.#uow++;
+    this.#setHeader(position, commitTimeUs);
+    this.#startBoundary(RecordKind.Begin, restart);
+    this.#shortText(id);
+    this.#shortText(user);
+    this.#endRecord();
+  }
+
+  startChange(operation: Operation, handle: number): void {
+    const index = this.#uowOfIndex[handle] === this.#uow ? this.#nextIndex[handle]! : 0;
+    if (index === LAST_INDEX) throw new RangeError('A transaction has over 4 billion changes to one table.');
+    this.#uowOfIndex[handle] = this.#uow;
+    this.#nextIndex[handle] = index + 1;
+    const bytes = this.out.reserve(CHANGE_HEADER_BYTES);
+    const record = (this.#record = this.out.length);
+    bytes[record] = operation;
+    writeUint32(bytes, record + RECORD_HEADER_BYTES, handle);
+    writeUint32(bytes, record + RECORD_HEADER_BYTES + 4, index);
+    this.out.length += CHANGE_HEADER_BYTES;
+  }
+
+  /** Ends the before row. Every change calls it, even one that lacks either row. */
+  startAfter(): void {
+    const before = this.#record + CHANGE_HEADER_BYTES;
+    writeUint32(this.out.bytes, before - 4, this.out.length - before);
+  }
+
+  endChange(): void {
+    this.#endRecord();
+    if (this.out.length >= BLOCK_BYTES) this.#cut();
+  }
+
+  /** `restart` must read the UOWs after this one. */
+  commit(restart: Uint8Array): void {
+    this.#startBoundary(RecordKind.Commit, restart);
+    this.#endBoundary();
+  }
+
+  /** Says, between UOWs, that nothing else of ours committed up to the checkpoint. */
+  progress({ position, restart }: Checkpoint, timeUs: bigint): void {
+    this.#setHeader(Buffer.from(position, 'hex'), timeUs);
+    this.#startBoundary(RecordKind.Progress, Buffer.from(restart, 'hex'));
+    this.#endBoundary();
+  }
+
+  /** Makes a block of everything up to the last boundary, if there is one. */
+  flush(): void {
+    if (this.#boundary !== NONE) this.#cut();
+  }
+
+  /** Makes blocks of everything written. For loads, whose rows belong to no UOW. */
+  finish(): void {
+    while (this.out.length > 0) this.#cut();
+  }
+
+  #cut(): void {
+    if (this.#boundary === NONE) {
+      this.ready.push({ bytes: this.out.take() });
+      return;
+    }
+    const bytes = this.out.take(this.#boundaryEnd);
+    this.ready.push({ bytes, end: readBoundary(bytes, this.#boundary) });
+    this.#boundary = NONE;
+  }
+
+  #setHeader(position: Uint8Array, timeUs: bigint): void {
+    const header = this.#uowHeader;
+    header.length = header.bytes.writeBigInt64BE(timeUs, 0);
+    header.uint8(position.length);
+    header.copy(position);
+  }
+
+  #startBoundary(kind: RecordKind, restart: Uint8Array): void {
+    this.#startRecord(kind);
+    this.out.copy(this.#uowHeader.bytes, 0, this.#uowHeader.length);
+    this.out.uint32(restart.length);
+    this.out.copy(restart);
+  }
+
+  #endBoundary(): void {
+    this.#endRecord();
+    this.#boundary = this.#record;
+    this.#boundaryEnd = this.out.length;
+    if (this.out.length >= BLOCK_BYTES) this.#cut();
+  }
+
+  #shortText(value: string): void {
+    const start = this.out.length;
+    this.out.uint16(0);
+    if (value === '') return;
+    const length = this.out.text(value);
+    this.out.bytes.writeUInt16BE(length, start);
+  }
+
+  #startRecord(kind: RecordKind): void {
+    this.#record = this.out.length;
+    this.out.uint8(kind);
+    this.out.uint32(0);
+  }
+
+  #endRecord(): void {
+    writeUint32(this.out.bytes, this.#record + 1, this.out.length - this.#record - RECORD_HEADER_BYTES);
+  }
+}

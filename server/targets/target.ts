@@ -1,0 +1,79 @@
+import type { Block } from '@/server/changes/block';
+import type { TableShape } from '@/server/changes/table';
+import type { Checkpoint, SequenceToken } from '@/server/changes/token';
+import type { Check } from '@/server/checks';
+
+export interface TableState {
+  /** The registration that the target's rows come from. */
+  registrationId: string;
+  /** The columns that they were delivered with. */
+  columns: string;
+  /** How many reloads had been asked for when they were loaded. */
+  reloads: number;
+  /** `loading`: the rows are ours but incomplete. `detached`: the table has left the application. */
+  phase: 'loading' | 'streaming' | 'detached';
+  /** The table has every change up to this token, or up to the application's checkpoint if that is later. */
+  sequence: SequenceToken;
+  restart: string;
+}
+
+/** An application's restart tokens: one position, and per-table exceptions. A target stores it as it is. */
+export interface ApplicationState {
+  checkpoint: Checkpoint;
+  /** By qualified source name. The same object is passed for as long as nothing in it changes. */
+  tables: Record<string, TableState>;
+}
+
+export interface TargetSpec {
+  url: string;
+  application: string;
+  /** Tells this application from another of the same name, whose tokens it must not use. */
+  applicationId: string;
+  /** The user allows replacing rows and tokens that this application did not write. */
+  overwrite: boolean;
+}
+
+export interface LoadedTable {
+  shape: TableShape;
+  /** Whether the target may discard the rows that it has for this table. If not, it refuses when it has any. */
+  replace: boolean;
+}
+
+/** Writes snapshot parts, one at a time, beside other loaders. */
+export interface Loader {
+  /** The blocks hold a Shape, then inserts. The rows need not be durable or visible before the next `commit`. */
+  copy(shape: TableShape, blocks: AsyncIterable<Block>): Promise<void>;
+  close(): Promise<void>;
+}
+
+/**
+ * Where one application delivers. Shapes and blocks arrive mapped, and without what was delivered before.
+ *
+ * The calls come in this order: `open`, `prepare`, any load (`startLoad`, loaders, `commit`), then `write` and `commit`.
+ * Every failure is a `TailraceError`, after which the target stores nothing more and is only closed.
+ */
+export interface Target {
+  /** Changes nothing, and needs no `open`. `loads` names the tables that would be loaded without `replace`. */
+  check(tables: TableShape[], loads: TableShape[]): Promise<Check[]>;
+  /** Fences out every older writer of this application, then returns what the last commit stored. */
+  open(): Promise<ApplicationState | undefined>;
+  /** Creates what is missing for today's shapes. The stream may still bring older or newer ones. */
+  prepare(tables: TableShape[]): Promise<void>;
+
+  /** Empties the tables and stores `state`, which marks them as loading. Their rows will be as of `snapshot`. */
+  startLoad(tables: LoadedTable[], state: ApplicationState, snapshot: Checkpoint): Promise<void>;
+  openLoader(): Promise<Loader>;
+
+  /** Resolves once the block is accepted, which is not durable. It holds back to keep memory bounded. */
+  write(block: Block): Promise<void>;
+  /**
+   * Makes everything written so far durable and visible together with `state`, or none of it. It is called at
+   * boundaries only. Further writes and one further commit may start before it resolves; they take effect in order.
+   */
+  commit(state: ApplicationState): Promise<void>;
+
+  /** Removes the application's stored tokens, and leaves its data. Needs no `open`. */
+  forget(): Promise<void>;
+  /** Discards what was not committed, and cuts short whatever is running. */
+  close(): Promise<void>;
+}
