@@ -1,0 +1,165 @@
+CREATE TABLE "User" (
+    "name" TEXT NOT NULL,
+    "passwordHash" TEXT NOT NULL,
+    "role" TEXT NOT NULL,
+    "disabled" BOOLEAN NOT NULL DEFAULT false,
+    "createdAt" TIMESTAMP(3) NOT NULL DEFAULT CURRENT_TIMESTAMP,
+
+    CONSTRAINT "User_pkey" PRIMARY KEY ("name")
+);
+
+CREATE TABLE "Connection" (
+    "name" TEXT NOT NULL,
+    "kind" TEXT NOT NULL,
+    "sealedUrl" TEXT NOT NULL,
+    "template" TEXT NOT NULL,
+    "address" TEXT NOT NULL,
+
+    CONSTRAINT "Connection_pkey" PRIMARY KEY ("name")
+);
+
+CREATE TABLE "Group" (
+    "name" TEXT NOT NULL,
+    "captureId" TEXT NOT NULL,
+    "connectionName" TEXT NOT NULL,
+    "config" JSONB NOT NULL,
+    "origin" JSONB,
+    "createdAt" TIMESTAMP(3) NOT NULL DEFAULT CURRENT_TIMESTAMP,
+
+    CONSTRAINT "Group_pkey" PRIMARY KEY ("name")
+);
+
+CREATE TABLE "Registration" (
+    "id" TEXT NOT NULL,
+    "groupName" TEXT NOT NULL,
+    "schemaName" TEXT NOT NULL,
+    "tableName" TEXT NOT NULL,
+    "status" TEXT NOT NULL,
+    "condense" TEXT NOT NULL,
+    "columns" JSONB,
+    "since" JSONB,
+    "ready" BOOLEAN NOT NULL DEFAULT false,
+    "createdAt" TIMESTAMP(3) NOT NULL DEFAULT CURRENT_TIMESTAMP,
+
+    CONSTRAINT "Registration_pkey" PRIMARY KEY ("id")
+);
+
+CREATE TABLE "RegistrationVersion" (
+    "registrationId" TEXT NOT NULL,
+    "version" INTEGER NOT NULL,
+    "shape" JSONB NOT NULL,
+    "position" TEXT NOT NULL,
+    "createdAt" TIMESTAMP(3) NOT NULL DEFAULT CURRENT_TIMESTAMP,
+
+    CONSTRAINT "RegistrationVersion_pkey" PRIMARY KEY ("registrationId","version")
+);
+
+CREATE TABLE "ExtractionMap" (
+    "registrationId" TEXT NOT NULL,
+    "name" TEXT NOT NULL,
+    "applicationName" TEXT NOT NULL,
+    "config" JSONB NOT NULL,
+
+    CONSTRAINT "ExtractionMap_pkey" PRIMARY KEY ("registrationId","name")
+);
+
+CREATE TABLE "Application" (
+    "name" TEXT NOT NULL,
+    "id" TEXT NOT NULL,
+    "kind" TEXT NOT NULL,
+    "groupName" TEXT NOT NULL,
+    "targetName" TEXT NOT NULL,
+    "mode" TEXT NOT NULL,
+    "config" JSONB NOT NULL,
+    "origin" JSONB,
+    "reloads" JSONB NOT NULL,
+    "createdAt" TIMESTAMP(3) NOT NULL DEFAULT CURRENT_TIMESTAMP,
+
+    CONSTRAINT "Application_pkey" PRIMARY KEY ("name")
+);
+
+CREATE TABLE "Worker" (
+    "kind" TEXT NOT NULL,
+    "name" TEXT NOT NULL,
+    "state" TEXT NOT NULL,
+    "problem" JSONB,
+    "activity" JSONB,
+    "restarts" INTEGER NOT NULL DEFAULT 0,
+    "specDigest" TEXT,
+    "holderId" TEXT,
+    "holderHost" TEXT,
+    "holderPid" INTEGER,
+    "heartbeatAt" TIMESTAMP(3),
+    "stateChangeAt" TIMESTAMP(3) NOT NULL DEFAULT CURRENT_TIMESTAMP,
+
+    CONSTRAINT "Worker_pkey" PRIMARY KEY ("kind","name")
+);
+
+CREATE TABLE "LogFile" (
+    "groupName" TEXT NOT NULL,
+    "number" INTEGER NOT NULL,
+    "bytes" BIGINT NOT NULL,
+    "changes" BIGINT NOT NULL,
+    "uows" BIGINT NOT NULL,
+    "startPosition" TEXT NOT NULL,
+    "endPosition" TEXT NOT NULL,
+    "endRestart" TEXT NOT NULL,
+    "firstCommitAt" TIMESTAMP(3),
+    "lastCommitAt" TIMESTAMP(3),
+    "openedAt" TIMESTAMP(3) NOT NULL,
+    "closedAt" TIMESTAMP(3),
+    "tables" JSONB NOT NULL,
+
+    CONSTRAINT "LogFile_pkey" PRIMARY KEY ("groupName","number")
+);
+
+CREATE TABLE "TokenHistory" (
+    "id" SERIAL NOT NULL,
+    "applicationName" TEXT NOT NULL,
+    "tableName" TEXT,
+    "sequence" TEXT NOT NULL,
+    "restart" TEXT NOT NULL,
+    "reason" TEXT NOT NULL,
+    "actor" TEXT,
+    "at" TIMESTAMP(3) NOT NULL DEFAULT CURRENT_TIMESTAMP,
+
+    CONSTRAINT "TokenHistory_pkey" PRIMARY KEY ("id")
+);
+
+CREATE TABLE "AuditRecord" (
+    "id" SERIAL NOT NULL,
+    "actor" TEXT NOT NULL,
+    "action" TEXT NOT NULL,
+    "subject" TEXT NOT NULL,
+    "before" JSONB,
+    "after" JSONB,
+    "at" TIMESTAMP(3) NOT NULL DEFAULT CURRENT_TIMESTAMP,
+
+    CONSTRAINT "AuditRecord_pkey" PRIMARY KEY ("id")
+);
+
+CREATE UNIQUE INDEX "Group_captureId_key" ON "Group"("captureId");
+
+CREATE INDEX "Registration_groupName_schemaName_tableName_idx" ON "Registration"("groupName", "schemaName", "tableName");
+
+CREATE UNIQUE INDEX "Application_id_key" ON "Application"("id");
+
+CREATE INDEX "TokenHistory_applicationName_id_idx" ON "TokenHistory"("applicationName", "id");
+
+CREATE INDEX "TokenHistory_applicationName_tableName_id_idx" ON "TokenHistory"("applicationName", "tableName", "id");
+
+ALTER TABLE "Group" ADD CONSTRAINT "Group_connectionName_fkey" FOREIGN KEY ("connectionName") REFERENCES "Connection"("name") ON DELETE RESTRICT ON UPDATE CASCADE;
+
+ALTER TABLE "Registration" ADD CONSTRAINT "Registration_groupName_fkey" FOREIGN KEY ("groupName") REFERENCES "Group"("name") ON DELETE CASCADE ON UPDATE CASCADE;
+
+ALTER TABLE "RegistrationVersion" ADD CONSTRAINT "RegistrationVersion_registrationId_fkey" FOREIGN KEY ("registrationId") REFERENCES "Registration"("id") ON DELETE CASCADE ON UPDATE CASCADE;
+
+ALTER TABLE "ExtractionMap" ADD CONSTRAINT "ExtractionMap_registrationId_fkey" FOREIGN KEY ("registrationId") REFERENCES "Registration"("id") ON DELETE CASCADE ON UPDATE CASCADE;
+
+ALTER TABLE "Application" ADD CONSTRAINT "Application_groupName_fkey" FOREIGN KEY ("groupName") REFERENCES "Group"("name") ON DELETE RESTRICT ON UPDATE CASCADE;
+
+ALTER TABLE "Application" ADD CONSTRAINT "Application_targetName_fkey" FOREIGN KEY ("targetName") REFERENCES "Connection"("name") ON DELETE RESTRICT ON UPDATE CASCADE;
+
+ALTER TABLE "LogFile" ADD CONSTRAINT "LogFile_groupName_fkey" FOREIGN KEY ("groupName") REFERENCES "Group"("name") ON DELETE CASCADE ON UPDATE CASCADE;
+
+ALTER TABLE "TokenHistory" ADD CONSTRAINT "TokenHistory_applicationName_fkey" FOREIGN KEY ("applicationName") REFERENCES "Application"("name") ON DELETE CASCADE ON UPDATE CASCADE;

@@ -1,0 +1,143 @@
+CREATE TABLE "User" (
+    "name" TEXT NOT NULL PRIMARY KEY,
+    "passwordHash" TEXT NOT NULL,
+    "role" TEXT NOT NULL,
+    "disabled" BOOLEAN NOT NULL DEFAULT false,
+    "createdAt" DATETIME NOT NULL DEFAULT CURRENT_TIMESTAMP
+);
+
+CREATE TABLE "Connection" (
+    "name" TEXT NOT NULL PRIMARY KEY,
+    "kind" TEXT NOT NULL,
+    "sealedUrl" TEXT NOT NULL,
+    "template" TEXT NOT NULL,
+    "address" TEXT NOT NULL
+);
+
+CREATE TABLE "Group" (
+    "name" TEXT NOT NULL PRIMARY KEY,
+    "captureId" TEXT NOT NULL,
+    "connectionName" TEXT NOT NULL,
+    "config" JSONB NOT NULL,
+    "origin" JSONB,
+    "createdAt" DATETIME NOT NULL DEFAULT CURRENT_TIMESTAMP,
+    CONSTRAINT "Group_connectionName_fkey" FOREIGN KEY ("connectionName") REFERENCES "Connection" ("name") ON DELETE RESTRICT ON UPDATE CASCADE
+);
+
+CREATE TABLE "Registration" (
+    "id" TEXT NOT NULL PRIMARY KEY,
+    "groupName" TEXT NOT NULL,
+    "schemaName" TEXT NOT NULL,
+    "tableName" TEXT NOT NULL,
+    "status" TEXT NOT NULL,
+    "condense" TEXT NOT NULL,
+    "columns" JSONB,
+    "since" JSONB,
+    "ready" BOOLEAN NOT NULL DEFAULT false,
+    "createdAt" DATETIME NOT NULL DEFAULT CURRENT_TIMESTAMP,
+    CONSTRAINT "Registration_groupName_fkey" FOREIGN KEY ("groupName") REFERENCES "Group" ("name") ON DELETE CASCADE ON UPDATE CASCADE
+);
+
+CREATE TABLE "RegistrationVersion" (
+    "registrationId" TEXT NOT NULL,
+    "version" INTEGER NOT NULL,
+    "shape" JSONB NOT NULL,
+    "position" TEXT NOT NULL,
+    "createdAt" DATETIME NOT NULL DEFAULT CURRENT_TIMESTAMP,
+
+    PRIMARY KEY ("registrationId", "version"),
+    CONSTRAINT "RegistrationVersion_registrationId_fkey" FOREIGN KEY ("registrationId") REFERENCES "Registration" ("id") ON DELETE CASCADE ON UPDATE CASCADE
+);
+
+CREATE TABLE "ExtractionMap" (
+    "registrationId" TEXT NOT NULL,
+    "name" TEXT NOT NULL,
+    "applicationName" TEXT NOT NULL,
+    "config" JSONB NOT NULL,
+
+    PRIMARY KEY ("registrationId", "name"),
+    CONSTRAINT "ExtractionMap_registrationId_fkey" FOREIGN KEY ("registrationId") REFERENCES "Registration" ("id") ON DELETE CASCADE ON UPDATE CASCADE
+);
+
+CREATE TABLE "Application" (
+    "name" TEXT NOT NULL PRIMARY KEY,
+    "id" TEXT NOT NULL,
+    "kind" TEXT NOT NULL,
+    "groupName" TEXT NOT NULL,
+    "targetName" TEXT NOT NULL,
+    "mode" TEXT NOT NULL,
+    "config" JSONB NOT NULL,
+    "origin" JSONB,
+    "reloads" JSONB NOT NULL,
+    "createdAt" DATETIME NOT NULL DEFAULT CURRENT_TIMESTAMP,
+    CONSTRAINT "Application_groupName_fkey" FOREIGN KEY ("groupName") REFERENCES "Group" ("name") ON DELETE RESTRICT ON UPDATE CASCADE,
+    CONSTRAINT "Application_targetName_fkey" FOREIGN KEY ("targetName") REFERENCES "Connection" ("name") ON DELETE RESTRICT ON UPDATE CASCADE
+);
+
+CREATE TABLE "Worker" (
+    "kind" TEXT NOT NULL,
+    "name" TEXT NOT NULL,
+    "state" TEXT NOT NULL,
+    "problem" JSONB,
+    "activity" JSONB,
+    "restarts" INTEGER NOT NULL DEFAULT 0,
+    "specDigest" TEXT,
+    "holderId" TEXT,
+    "holderHost" TEXT,
+    "holderPid" INTEGER,
+    "heartbeatAt" DATETIME,
+    "stateChangeAt" DATETIME NOT NULL DEFAULT CURRENT_TIMESTAMP,
+
+    PRIMARY KEY ("kind", "name")
+);
+
+CREATE TABLE "LogFile" (
+    "groupName" TEXT NOT NULL,
+    "number" INTEGER NOT NULL,
+    "bytes" BIGINT NOT NULL,
+    "changes" BIGINT NOT NULL,
+    "uows" BIGINT NOT NULL,
+    "startPosition" TEXT NOT NULL,
+    "endPosition" TEXT NOT NULL,
+    "endRestart" TEXT NOT NULL,
+    "firstCommitAt" DATETIME,
+    "lastCommitAt" DATETIME,
+    "openedAt" DATETIME NOT NULL,
+    "closedAt" DATETIME,
+    "tables" JSONB NOT NULL,
+
+    PRIMARY KEY ("groupName", "number"),
+    CONSTRAINT "LogFile_groupName_fkey" FOREIGN KEY ("groupName") REFERENCES "Group" ("name") ON DELETE CASCADE ON UPDATE CASCADE
+);
+
+CREATE TABLE "TokenHistory" (
+    "id" INTEGER NOT NULL PRIMARY KEY AUTOINCREMENT,
+    "applicationName" TEXT NOT NULL,
+    "tableName" TEXT,
+    "sequence" TEXT NOT NULL,
+    "restart" TEXT NOT NULL,
+    "reason" TEXT NOT NULL,
+    "actor" TEXT,
+    "at" DATETIME NOT NULL DEFAULT CURRENT_TIMESTAMP,
+    CONSTRAINT "TokenHistory_applicationName_fkey" FOREIGN KEY ("applicationName") REFERENCES "Application" ("name") ON DELETE CASCADE ON UPDATE CASCADE
+);
+
+CREATE TABLE "AuditRecord" (
+    "id" INTEGER NOT NULL PRIMARY KEY AUTOINCREMENT,
+    "actor" TEXT NOT NULL,
+    "action" TEXT NOT NULL,
+    "subject" TEXT NOT NULL,
+    "before" JSONB,
+    "after" JSONB,
+    "at" DATETIME NOT NULL DEFAULT CURRENT_TIMESTAMP
+);
+
+CREATE UNIQUE INDEX "Group_captureId_key" ON "Group"("captureId");
+
+CREATE INDEX "Registration_groupName_schemaName_tableName_idx" ON "Registration"("groupName", "schemaName", "tableName");
+
+CREATE UNIQUE INDEX "Application_id_key" ON "Application"("id");
+
+CREATE INDEX "TokenHistory_applicationName_id_idx" ON "TokenHistory"("applicationName", "id");
+
+CREATE INDEX "TokenHistory_applicationName_tableName_id_idx" ON "TokenHistory"("applicationName", "tableName", "id");

@@ -1,0 +1,60 @@
+import { join } from 'node:path';
+import { homeFolder } from '@/server/control/home';
+import type { Prisma, PrismaClient } from './generated/sqlite/client';
+
+/** In a `data` or `where`, the SQL NULL of a nullable Json column. It reads back as `null`. */
+export { DbNull } from '@prisma/client/runtime/client';
+export type {
+  Application,
+  AuditRecord,
+  Connection,
+  ExtractionMap,
+  Group,
+  LogFile,
+  Prisma,
+  Registration,
+  RegistrationVersion,
+  TokenHistory,
+  User,
+  Worker,
+} from './generated/sqlite/client';
+
+/** Typed as SQLite's client, whose features PostgreSQL's all has. */
+export type Metadata = PrismaClient;
+/** On SQLite a transaction must begin with a write, or it fails whenever another process has written meanwhile. */
+export type MetadataTransaction = Prisma.TransactionClient;
+
+// Next bundles this module more than once, and all copies must share one client.
+const shared = globalThis as { tailraceMetadata?: Map<string, Promise<Metadata>> };
+const clients = (shared.tailraceMetadata ??= new Map<string, Promise<Metadata>>());
+
+/** This process's client of the metadata database, which is created and migrated first if need be. */
+export async function metadata(): Promise<Metadata> {
+  const url = process.env.TAILRACE_DATABASE_URL;
+  const place = url || join(homeFolder(), 'metadata.db');
+  let client = clients.get(place);
+  if (!client) {
+    client = url
+      ? import('./postgresql').then(({ openPostgresql }) => openPostgresql(url))
+      : import('./sqlite').then(({ openSqlite }) => openSqlite(place));
+    clients.set(place, client);
+    client.catch(() => clients.delete(place));
+  }
+  return client;
+}
+
+export async function closeMetadata(): Promise<void> {
+  const open = [...clients.values()];
+  clients.clear();
+  await Promise.allSettled(open.map(async (client) => (await client).$disconnect()));
+}
+
+/** Typed data for a Json column. Prisma's own type refuses interfaces and optional fields. */
+export function toJson(value: object): Prisma.InputJsonValue {
+  return value as Prisma.InputJsonValue;
+}
+
+/** What `toJson` stored. PostgreSQL does not keep the order of keys. */
+export function fromJson<T>(value: Prisma.JsonValue): T {
+  return value as T;
+}

@@ -1,0 +1,74 @@
+import type { Client, ClientConfig } from 'pg';
+import { clientConfig } from '@/server/databases/postgres/connection-url';
+import { codeOf, messageOf, TailraceError } from '@/server/errors';
+import { PrismaClient } from './generated/postgresql/client';
+import type { Metadata } from './index';
+import { migrate, transactionOptions } from './migrations';
+
+/** A schema of our own keeps the tables out of `public.*` when the database is also a source or a target. */
+const SCHEMA = 'tailrace';
+const POOL_SIZE = 4;
+
+export async function openPostgresql(url: string): Promise<Metadata> {
+  let config: ClientConfig;
+  try {
+    config = { connectionTimeoutMillis: 10_000, ...clientConfig(url) };
+    await prepare(config);
+  } catch (error) {
+    throw explain(error);
+  }
+  // Packages are imported late, because a bundler would move a static import to the start of every command.
+  const { PrismaPg } = await import('@prisma/adapter-pg');
+  const adapter = new PrismaPg({ ...config, max: POOL_SIZE, allowExitOnIdle: true }, { schema: SCHEMA });
+  return new PrismaClient({ adapter, transactionOptions, errorFormat: 'minimal' }) as unknown as Metadata;
+}
+
+async function prepare(config: ClientConfig): Promise<void> {
+  const { default: pg } = await import('pg');
+  const client = new pg.Client(config);
+  // The running query reports the same error.
+  client.on('error', () => {});
+  try {
+    await client.connect();
+    await migrate({
+      provider: 'postgresql',
+      // CREATE SCHEMA IF NOT EXISTS would need the CREATE privilege even where a DBA has made the schema.
+      beginExclusive: `
+        BEGIN ISOLATION LEVEL READ COMMITTED;
+        SELECT pg_advisory_xact_lock(hashtext('tailrace migrations'));
+        DO $$ BEGIN
+          IF NOT EXISTS (SELECT FROM pg_namespace WHERE nspname = '${SCHEMA}') THEN CREATE SCHEMA ${SCHEMA}; END IF;
+        END $$;
+        SET LOCAL search_path = ${SCHEMA}`,
+      applied: () => appliedMigrations(client),
+      run: async (script) => void (await client.query(script)),
+    });
+  } finally {
+    await client.end();
+  }
+}
+
+async function appliedMigrations(client: Client): Promise<string[]> {
+  const table = await client.query(`SELECT FROM pg_tables WHERE schemaname = $1 AND tablename = '_migrations'`, [
+    SCHEMA,
+  ]);
+  if (table.rowCount === 0) return [];
+  const { rows } = await client.query<{ name: string }>(`SELECT name FROM ${SCHEMA}._migrations`);
+  return rows.map(({ name }) => name);
+}
+
+function explain(error: unknown): TailraceError {
+  const message = `Cannot use the metadata database in TAILRACE_DATABASE_URL: ${messageOf(error)}`;
+  if (error instanceof TailraceError) return new TailraceError(error.code, message, error.fix);
+  const code = codeOf(error) ?? '';
+  if (code.startsWith('28')) return new TailraceError('login-refused', message, 'Check its user and password.');
+  if (code === '3D000') return new TailraceError('bad-config', message, 'Create that database, or name another.');
+  if (code === '42501' || code === '3F000') {
+    return new TailraceError(
+      'prerequisite',
+      message,
+      `Make its user the owner of the database, or run there: CREATE SCHEMA ${SCHEMA} AUTHORIZATION <user>`,
+    );
+  }
+  return new TailraceError('connection-failed', message, 'Check that the server runs, and its host, port and TLS.');
+}

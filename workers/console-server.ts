@@ -1,0 +1,46 @@
+// The console's process. `startConsole` forks it with a host and a port.
+import { once } from 'node:events';
+import { createServer, type IncomingMessage } from 'node:http';
+import type { AddressInfo } from 'node:net';
+import { packageRoot } from '@/server/control/home';
+import { codeOf, messageOf } from '@/server/errors';
+import type { ConsoleReport } from './console';
+
+// The channel closes however the parent ends, even by SIGKILL, and may have closed while this file was loading.
+process.on('disconnect', () => process.exit(0));
+if (!process.connected) process.exit(0);
+// Ctrl-C reaches the whole process group, and the parent decides when to stop.
+process.on('SIGINT', () => {});
+
+async function serve(host: string, wantedPort: number): Promise<number> {
+  const server = createServer();
+  // Longer than proxies keep idle connections, or they would now and then reuse one that we are closing.
+  server.keepAliveTimeout = 75_000;
+  const handler = once(server.listen(wantedPort, host), 'listening').then(async () => {
+    const { port } = server.address() as AddressInfo;
+    // Every link and redirect is relative, so this only decides whether cookies are marked Secure.
+    process.env.NEXTAUTH_URL = process.env.TAILRACE_CONSOLE_URL ?? `http://localhost:${port}`;
+    const { default: next } = await import('next');
+    const app = next({ dir: packageRoot(), dev: false, hostname: host, port });
+    await app.prepare();
+    return { port, handle: app.getRequestHandler() };
+  });
+  server.on('request', (request, response) => {
+    request.headers['x-tailrace-client'] = clientAddress(request);
+    handler.then(({ handle }) => handle(request, response)).catch(() => response.destroy());
+  });
+  return (await handler).port;
+}
+
+/** Behind a proxy, the address that the proxy added last. Earlier ones are the client's own claim. */
+function clientAddress({ headers, socket }: IncomingMessage): string {
+  const forwarded = process.env.TAILRACE_CONSOLE_URL && headers['x-forwarded-for']?.toString().split(',').at(-1);
+  return (forwarded || socket.remoteAddress || '').trim().slice(0, 64);
+}
+
+const [host = '', port = ''] = process.argv.slice(2);
+const report: ConsoleReport = await serve(host, Number(port)).then(
+  (port) => ({ port }),
+  (error: unknown) => ({ code: codeOf(error), message: messageOf(error) }),
+);
+process.send?.(report);
