@@ -1,0 +1,36 @@
+import { spawnSync } from 'node:child_process';
+import { rmSync } from 'node:fs';
+import { join } from 'node:path';
+import { parseArgs } from 'node:util';
+import { hashInputs, isBuiltFrom, stampBuild } from './build-stamp';
+import { bundle } from './bundle';
+import { root, tool } from './paths';
+
+const { values: options } = parseArgs({
+  options: {
+    /** Leaves out the console. */
+    server: { type: 'boolean' },
+    'if-stale': { type: 'boolean' },
+    /** Empties dist/ first, which drops the chunks of older builds. Nothing may be running from it. */
+    clean: { type: 'boolean' },
+  },
+});
+
+function runTool(name: string, ...args: string[]): void {
+  const env = { ...process.env, NEXT_TELEMETRY_DISABLED: '1', CHECKPOINT_DISABLE: '1' };
+  const { status, error } = spawnSync(tool(name), args, { cwd: root, env, stdio: 'inherit' });
+  if (status === 0) return;
+  console.error(`The build failed in "${name} ${args.join(' ')}". ${error?.message ?? ''}`);
+  process.exit(1);
+}
+
+const inputs = hashInputs();
+if (!options['if-stale'] || !isBuiltFrom(inputs)) {
+  if (options.clean) rmSync(join(root, 'dist'), { recursive: true, force: true });
+  runTool('tsx', 'scripts/generate-metadata.ts');
+  await bundle();
+  if (!options.server) {
+    runTool('next', 'build', '--webpack');
+    stampBuild(inputs);
+  }
+}

@@ -1,0 +1,47 @@
+import { mkdir, readFile, rename, writeFile } from 'node:fs/promises';
+import { dirname, join } from 'node:path';
+import { build, type OutputFile } from 'esbuild';
+import { root } from './paths';
+
+/** Each file in dist/, and its source. */
+const entryPoints = {
+  cli: 'cli/main.ts',
+  'console-server': 'workers/console-server.ts',
+  'workers/logger': 'workers/logger.ts',
+  'workers/extractor': 'workers/extractor.ts',
+};
+
+async function replaceFile({ path, contents }: OutputFile): Promise<void> {
+  const current = await readFile(path).catch(() => undefined);
+  if (current?.equals(contents)) return;
+  await mkdir(dirname(path), { recursive: true });
+  const draft = `${path}.${process.pid}.tmp`;
+  await writeFile(draft, contents);
+  await rename(draft, path);
+}
+
+/**
+ * Bundles the CLI and the workers. Programs may be running from dist/ meanwhile: chunks are named by their content and
+ * never removed here, and an entry point is replaced in one step, after the chunks that it imports.
+ */
+export async function bundle(): Promise<void> {
+  const outdir = join(root, 'dist');
+  const { outputFiles } = await build({
+    absWorkingDir: root,
+    entryPoints,
+    outdir,
+    chunkNames: 'chunks/[name]-[hash]',
+    bundle: true,
+    splitting: true,
+    format: 'esm',
+    platform: 'node',
+    target: 'node20.19',
+    packages: 'external',
+    sourcemap: true,
+    write: false,
+    logLevel: 'warning',
+  });
+  const isChunk = (file: OutputFile) => file.path.startsWith(join(outdir, 'chunks'));
+  await Promise.all(outputFiles.filter(isChunk).map(replaceFile));
+  await Promise.all(outputFiles.filter((file) => !isChunk(file)).map(replaceFile));
+}
