@@ -21,7 +21,7 @@ export type {
 
 /** Typed as SQLite's client, whose features PostgreSQL's all has. */
 export type Metadata = PrismaClient;
-/** On SQLite a transaction must begin with a write, or it fails whenever another process has written meanwhile. */
+/** A statement that fails spoils its whole transaction. On SQLite, a transaction holds off every other writer. */
 export type MetadataTransaction = Prisma.TransactionClient;
 
 // Next bundles this module more than once, and all copies must share one client.

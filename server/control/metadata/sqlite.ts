@@ -1,14 +1,14 @@
 import { writeFileSync } from 'node:fs';
 import { setTimeout as sleep } from 'node:timers/promises';
-import { pathToFileURL } from 'node:url';
 import type Database from 'libsql';
 import { codeOf, messageOf, TailraceError } from '@/server/errors';
 import { PrismaClient } from './generated/sqlite/client';
 import { migrate, transactionOptions } from './migrations';
+import { isBusy, sqliteAdapter } from './sqlite-adapter';
 
 const LOCK_TIMEOUT_MS = 10_000;
 
-export async function openSqlite(file: string): Promise<PrismaClient> {
+export async function openSqlite(file: string, lockTimeoutMs = LOCK_TIMEOUT_MS): Promise<PrismaClient> {
   try {
     await prepare(file);
   } catch (error) {
@@ -21,9 +21,7 @@ export async function openSqlite(file: string): Promise<PrismaClient> {
       'Check that this user can write to the file and its folder. If the file is damaged, restore it from a backup.',
     );
   }
-  // Packages are imported late, because a bundler would move a static import to the start of every command.
-  const { PrismaLibSql } = await import('@prisma/adapter-libsql');
-  const adapter = new PrismaLibSql({ url: pathToFileURL(file).href, timeout: LOCK_TIMEOUT_MS, intMode: 'bigint' });
+  const adapter = await sqliteAdapter(file, lockTimeoutMs);
   return new PrismaClient({ adapter, transactionOptions, errorFormat: 'minimal' });
 }
 
@@ -71,8 +69,4 @@ async function switchToWal(database: Database.Database): Promise<void> {
       await sleep(10);
     }
   }
-}
-
-function isBusy(error: unknown): boolean {
-  return codeOf(error)?.startsWith('SQLITE_BUSY') ?? false;
 }
