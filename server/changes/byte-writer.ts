@@ -64,13 +64,18 @@ export class ByteWriter {
   take(count = this.length): Buffer {
     const taken = Buffer.allocUnsafe(count);
     this.bytes.copy(taken, 0, 0, count);
+    this.discard(count);
+    return taken;
+  }
+
+  discard(count: number): void {
+    if (count === 0) return;
     this.bytes.copyWithin(0, count, this.length);
     this.length -= count;
     // One huge value must not pin its memory for good.
     if (this.bytes.length > this.#usualCapacity + KEPT_GROWTH_BYTES && this.length <= this.#usualCapacity) {
       this.#resize(this.#usualCapacity);
     }
-    return taken;
   }
 
   #resize(capacity: number): void {

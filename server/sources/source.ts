@@ -73,6 +73,8 @@ export type Notify = (message: string) => void;
  * Every failure is a `TailraceError`. Methods that change the source can be repeated after a crash.
  */
 export interface Source {
+  /** Equal to a target's only if both reach the same database. */
+  instance(): Promise<string>;
   /** Every table that a name could mean. `byPattern` is false for those, like partitions, that `*` should skip. */
   listTables(): Promise<(TableName & { byPattern: boolean })[]>;
   /** Changes nothing. `newReaders` is how many `createReader` calls will follow. */

@@ -6,8 +6,12 @@ import type { Check } from '@/server/checks';
 export interface TableState {
   /** The registration that the target's rows come from. */
   registrationId: string;
-  /** The columns that they were delivered with. */
-  columns: string;
+  /** Where they went, from `locate`. */
+  destination: string;
+  /** The user's choice of columns, as opaque text. */
+  selection: string;
+  /** The id and name of each column last delivered. */
+  columns: [id: number, name: string][];
   /** How many reloads had been asked for when they were loaded. */
   reloads: number;
   /** `loading`: the rows are ours but incomplete. `detached`: the table has left the application. */
@@ -33,6 +37,21 @@ export interface TargetSpec {
   overwrite: boolean;
 }
 
+export interface Destination {
+  /** A table, a topic or a folder. If it changes, what was delivered before does not count. */
+  name: string;
+  /** True if what was delivered there is gone, as when a table was dropped. */
+  missing: boolean;
+}
+
+export interface CheckRequest {
+  tables: TableShape[];
+  /** Those of `tables` that the application has not had before, and would load. */
+  loads: TableShape[];
+  /** The source's `instance`: a target must never write into the tables that it is fed from. */
+  sourceInstance: string;
+}
+
 export interface LoadedTable {
   shape: TableShape;
   /** Whether the target may discard the rows that it has for this table. If not, it refuses when it has any. */
@@ -49,21 +68,23 @@ export interface Loader {
 /**
  * Where one application delivers. Shapes and blocks arrive mapped, and without what was delivered before.
  *
- * The calls come in this order: `open`, `prepare`, any load (`startLoad`, loaders, `commit`), then `write` and `commit`.
+ * The calls come in this order: `open`, `locate`, any load (`startLoad`, loaders, `commit`), `prepare`, then `write`
+ * and `commit`.
  * Every failure is a `TailraceError`, after which the target stores nothing more and is only closed.
  */
 export interface Target {
-  /** Changes nothing, and needs no `open`. `loads` names the tables that would be loaded without `replace`. */
-  check(tables: TableShape[], loads: TableShape[]): Promise<Check[]>;
+  /** Changes nothing, and needs no `open`. */
+  check(request: CheckRequest): Promise<Check[]>;
   /** Fences out every older writer of this application, then returns what the last commit stored. */
   open(): Promise<ApplicationState | undefined>;
-  /** Creates what is missing for today's shapes. The stream may still bring older or newer ones. */
-  prepare(tables: TableShape[]): Promise<void>;
+  locate(tables: TableShape[]): Promise<Destination[]>;
 
-  /** Empties the tables and stores `state`, which marks them as loading. Their rows will be as of `snapshot`. */
+  /** Stores `state`, which marks the tables as loading, and creates or empties them. Their rows are as of `snapshot`. */
   startLoad(tables: LoadedTable[], state: ApplicationState, snapshot: Checkpoint): Promise<void>;
   openLoader(): Promise<Loader>;
 
+  /** Creates what is still missing, from today's shapes. The stream may bring older or newer ones. */
+  prepare(tables: TableShape[]): Promise<void>;
   /** Resolves once the block is accepted, which is not durable. It holds back to keep memory bounded. */
   write(block: Block): Promise<void>;
   /**

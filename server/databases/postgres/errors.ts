@@ -1,0 +1,46 @@
+import pg from 'pg';
+import { type ErrorCode, messageOf, TailraceError } from '@/server/errors';
+import { isCertificateError, TLS_FIX } from '../tls';
+
+/** An error that the server sent. Its SQLSTATE decides the code. */
+export class PostgresError extends TailraceError {
+  constructor(
+    readonly sqlState: string,
+    message: string,
+    readonly detail?: string,
+    hint?: string,
+  ) {
+    const [, code, fix] = CLASSES.find(([pattern]) => pattern.test(sqlState)) ?? [undefined, 'internal'];
+    super(code, `PostgreSQL: ${message}`, fix ?? hint);
+  }
+}
+
+const CLASSES: [sqlState: RegExp, code: ErrorCode, fix?: string][] = [
+  [/^28/, 'login-refused', "Check the user and password in the connection URL, and the server's pg_hba.conf."],
+  [/^3D/, 'bad-config', 'Check the database name in the connection URL.'],
+  // A read-only server is a standby that a failover has not promoted yet.
+  [/^(08|57|25006)/, 'connection-failed'],
+  [/^(40|53|55006|55P03)/, 'busy'],
+  [/^42501/, 'prerequisite', 'Run `tailrace plan` to see the missing grant.'],
+  [/^(21|22|23|27|42|44|54|P0|0A)/, 'change-refused'],
+];
+
+export function translateError(error: unknown, address: string): TailraceError {
+  if (error instanceof TailraceError) return error;
+  if (error instanceof pg.DatabaseError) {
+    return new PostgresError(error.code ?? '', error.message, error.detail, error.hint);
+  }
+  const message = messageOf(error);
+  if (isCertificateError(error) || message.includes('does not support SSL')) {
+    return new TailraceError('login-refused', `No verified TLS connection to ${address}: ${message}`, TLS_FIX);
+  }
+  return new TailraceError(
+    'connection-failed',
+    `The connection to PostgreSQL at ${address} failed: ${message}`,
+    'Check that the server runs, and the host and port in the connection URL.',
+  );
+}
+
+export function hasSqlState(error: unknown, ...states: string[]): error is PostgresError {
+  return error instanceof PostgresError && states.includes(error.sqlState);
+}
