@@ -9,6 +9,7 @@ export const programs = {
   'postgres-17': postgresProgram(17),
   'postgres-18': postgresProgram(18),
   openssl: condaProgram({ name: 'openssl', packages: ['openssl'], executable: 'openssl' }),
+  ps: aptProgram({ packages: ['procps'], find: () => executables('ps')[0] }),
   chromium: aptProgram({
     packages: ['chromium', 'fonts-liberation'],
     find: () =>

@@ -3,6 +3,7 @@ import { dirname } from 'node:path';
 import pg from 'pg';
 import { describe, expect, onTestFinished, test } from 'vitest';
 import { Child } from '@/demo/servers/child';
+import { embeddedPostgresBinDir } from '@/demo/servers/embedded-postgres';
 import { isPortFree } from '@/demo/servers/free-port';
 import { missing, postgresVersions, startPostgres } from '@/tests/support/servers';
 
@@ -33,6 +34,11 @@ for (const version of postgresVersions) {
     expect(existsSync(dirname(server.dataDir))).toBe(false);
   });
 }
+
+test('the PostgreSQL that comes through npm starts, ready for logical decoding', async () => {
+  const server = await start({ binDir: await embeddedPostgresBinDir() });
+  expect(await server.query('postgres', `SELECT pg_create_logical_replication_slot('s', 'pgoutput')`)).toHaveLength(1);
+});
 
 describe.skipIf(missing('postgres-18'))('a PostgreSQL server', () => {
   test('keeps its port and data through a halt and a crash', async () => {
