@@ -5,10 +5,10 @@ import { root } from './paths';
 
 /** Each file in dist/, and its source. */
 const entryPoints = {
-  cli: 'cli/main.ts',
-  'console-server': 'workers/console-server.ts',
-  'workers/logger': 'workers/logger.ts',
-  'workers/extractor': 'workers/extractor.ts',
+  cli: './cli/main.ts',
+  'console-server': './workers/console-server.ts',
+  'workers/logger': './workers/logger.ts',
+  'workers/extractor': './workers/extractor.ts',
 };
 
 async function replaceFile({ path, contents }: OutputFile): Promise<void> {
