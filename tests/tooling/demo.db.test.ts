@@ -54,7 +54,7 @@ test.skipIf(missing('ps'))('the demo replicates a live shop, and Ctrl-C leaves n
 
   // A terminal signals the whole process group.
   process.kill(-demo.pid, 'SIGINT');
-  await demo.exited;
+  expect(await demo.exited).toBe(0);
   expect(folders.filter(existsSync)).toEqual([]);
   const pids = new Set(started.map(({ pid }) => pid));
   await expect.poll(() => runningProcesses().filter(({ pid }) => pids.has(pid)), { timeout: 3000 }).toEqual([]);
