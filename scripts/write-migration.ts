@@ -36,4 +36,5 @@ try {
 } finally {
   await postgres.stop();
 }
+await import('./generate-metadata');
 console.error(`Wrote ${folder}`);

@@ -1,10 +1,11 @@
 // The console's process. `startConsole` forks it with a host and a port.
 import { once } from 'node:events';
-import { createServer, type IncomingMessage } from 'node:http';
+import { createServer } from 'node:http';
 import type { AddressInfo } from 'node:net';
 import { packageRoot } from '@/server/control/home';
 import { codeOf, messageOf } from '@/server/errors';
 import type { ConsoleReport } from './console';
+import { setConsoleHeaders } from './console-headers';
 
 // The channel closes however the parent ends, even by SIGKILL, and may have closed while this file was loading.
 process.on('disconnect', () => process.exit(0));
@@ -26,16 +27,10 @@ async function serve(host: string, wantedPort: number): Promise<number> {
     return { port, handle: app.getRequestHandler() };
   });
   server.on('request', (request, response) => {
-    request.headers['x-tailrace-client'] = clientAddress(request);
+    setConsoleHeaders(request, response);
     handler.then(({ handle }) => handle(request, response)).catch(() => response.destroy());
   });
   return (await handler).port;
-}
-
-/** Behind a proxy, the address that the proxy added last. Earlier ones are the client's own claim. */
-function clientAddress({ headers, socket }: IncomingMessage): string {
-  const forwarded = process.env.TAILRACE_CONSOLE_URL && headers['x-forwarded-for']?.toString().split(',').at(-1);
-  return (forwarded || socket.remoteAddress || '').trim().slice(0, 64);
 }
 
 const [host = '', port = ''] = process.argv.slice(2);
