@@ -1,0 +1,121 @@
+import { type FileHandle, open } from 'node:fs/promises';
+import { type Block, readBoundary } from '@/server/changes/block';
+import { codeOf, TailraceError } from '@/server/errors';
+import type { LogFolder } from './folder';
+import {
+  checkPreamble,
+  damaged,
+  type FileHeader,
+  FRAME_HEADER_BYTES,
+  frameIsIntact,
+  NO_BOUNDARY,
+  PREAMBLE_BYTES,
+  RELOAD_FIX,
+} from './format';
+
+/** Small frames, from a quiet stream, are read this many bytes at a time and joined. */
+const WINDOW_BYTES = 512 << 10;
+const HEADER_WINDOW_BYTES = 4096;
+
+/** Reads one log file's blocks in order, checking each frame. */
+export class LogFileReader {
+  header!: FileHeader;
+  /** Just past the last frame returned. */
+  offset = PREAMBLE_BYTES;
+  #ordinal = 0;
+  /** The next frame's size, if the last read reached its header. */
+  #nextFrameBytes = 0;
+
+  private constructor(
+    readonly path: string,
+    readonly file: FileHandle,
+  ) {}
+
+  static async open(folder: LogFolder, number: number): Promise<LogFileReader> {
+    const path = folder.pathOf(number);
+    const file = await open(path, 'r').catch((error) => {
+      throw codeOf(error) === 'ENOENT'
+        ? new TailraceError('gap', `The log file ${path} is missing.`, RELOAD_FIX)
+        : error;
+    });
+    const reader = new LogFileReader(path, file);
+    try {
+      checkPreamble(await reader.#readAt(0, PREAMBLE_BYTES), path);
+      const [frame] = await reader.#readFrames((await file.stat()).size, HEADER_WINDOW_BYTES, true);
+      if (!frame) throw damaged(path, 'its header fails its checksum');
+      reader.header = JSON.parse(frame.toString('utf8', FRAME_HEADER_BYTES)) as FileHeader;
+      if (reader.header.captureId !== folder.captureId || reader.header.number !== number) {
+        throw damaged(path, 'it is a copy of another log file');
+      }
+      return reader;
+    } catch (error) {
+      await file.close();
+      throw error;
+    }
+  }
+
+  /** The next block that ends at or before `limit`. Undefined if there is none, or if its frame is not intact. */
+  async read(limit: number): Promise<Block | undefined> {
+    const frames = await this.#readFrames(limit, WINDOW_BYTES, false);
+    const last = frames.at(-1);
+    if (!last) return undefined;
+    const payloads = frames.map((frame) => frame.subarray(FRAME_HEADER_BYTES));
+    const bytes = payloads.length === 1 ? payloads[0]! : Buffer.concat(payloads);
+    if (!endsAtBoundary(last)) return { bytes };
+    return { bytes, end: readBoundary(bytes, bytes.length - payloads.at(-1)!.length + last.readUInt32BE(12)) };
+  }
+
+  close(): Promise<void> {
+    return this.file.close();
+  }
+
+  /** One frame, or several that each end at a boundary. */
+  async #readFrames(limit: number, windowBytes: number, single: boolean): Promise<Buffer[]> {
+    const left = limit - this.offset;
+    const windowFor = (frameBytes: number) =>
+      this.#readAt(this.offset, Math.min(left, Math.max(windowBytes, frameBytes + FRAME_HEADER_BYTES)));
+    if (left < FRAME_HEADER_BYTES) return [];
+    let window = await windowFor(this.#nextFrameBytes <= left ? this.#nextFrameBytes : 0);
+    const firstBytes = frameBytesAt(window, 0);
+    if (firstBytes > window.length && firstBytes <= left) window = await windowFor(firstBytes);
+
+    const frames: Buffer[] = [];
+    let at = 0;
+    for (let size = firstBytes; size > 0 && at + size <= window.length; size = frameBytesAt(window, at)) {
+      const frame = window.subarray(at, at + size);
+      if (frames.length > 0 && (single || !endsAtBoundary(frames[0]!) || !endsAtBoundary(frame))) break;
+      if (!frameIsIntact(frame, this.#ordinal)) break;
+      frames.push(frame);
+      this.#ordinal++;
+      at += size;
+    }
+    this.offset += at;
+    this.#nextFrameBytes = frameBytesAt(window, at);
+    return frames;
+  }
+
+  async #readAt(position: number, length: number): Promise<Buffer> {
+    const buffer = Buffer.allocUnsafeSlow(length);
+    let filled = 0;
+    while (filled < length) {
+      const { bytesRead } = await this.file.read(buffer, filled, Math.min(length - filled, 1 << 30), position + filled);
+      if (bytesRead === 0) break;
+      filled += bytesRead;
+    }
+    return buffer.subarray(0, filled);
+  }
+}
+
+function frameBytesAt(window: Buffer, at: number): number {
+  return at + FRAME_HEADER_BYTES <= window.length ? FRAME_HEADER_BYTES + window.readUInt32BE(at + 4) : 0;
+}
+
+function endsAtBoundary(frame: Buffer): boolean {
+  return frame.readUInt32BE(12) !== NO_BOUNDARY;
+}
+
+export async function readFileHeader(folder: LogFolder, number: number): Promise<FileHeader> {
+  const reader = await LogFileReader.open(folder, number);
+  await reader.close();
+  return reader.header;
+}

@@ -1,0 +1,120 @@
+import { randomUUID } from 'node:crypto';
+import { existsSync, readFileSync } from 'node:fs';
+import { link, mkdir, open, readdir, rm } from 'node:fs/promises';
+import { dirname, join } from 'node:path';
+import { codeOf, TailraceError } from '@/server/errors';
+import { decodeChecked, encodeChecked, type LogFileEntry } from './format';
+
+const NUMBER_DIGITS = 10;
+export const FILE_MODE = 0o600;
+
+/** One group's log files, and the small files beside them. docs/log-format.md explains each kind. */
+export class LogFolder {
+  constructor(
+    readonly path: string,
+    readonly captureId: string,
+  ) {}
+
+  pathOf(number: number, kind: 'log' | 'seal' | 'mark' | 'epoch' = 'log'): string {
+    return join(this.path, `${String(number).padStart(NUMBER_DIGITS, '0')}.${kind}`);
+  }
+
+  /** The numbers of the files of one kind, ascending. */
+  async list(kind: 'log' | 'seal' | 'epoch' = 'log'): Promise<number[]> {
+    const pattern = new RegExp(`^\\d{${NUMBER_DIGITS}}\\.${kind}$`);
+    return (await this.#names()).flatMap((name) => (pattern.test(name) ? [parseInt(name)] : [])).sort((a, b) => a - b);
+  }
+
+  readSeal(number: number): LogFileEntry | undefined {
+    const path = this.pathOf(number, 'seal');
+    const bytes = readIfPresent(path);
+    const entry = bytes && decodeChecked<LogFileEntry>(bytes);
+    if (!bytes || entry?.number === number) return entry;
+    throw new TailraceError(
+      'damaged-log',
+      `${path} is damaged.`,
+      'Delete it and restart the Logger, which writes it again.',
+    );
+  }
+
+  /** How much of an open file is fsynced and ends at a boundary. 0 if that is not known. */
+  readMark(number: number): number {
+    // A read that overlaps the writer's update fails its checksum.
+    for (let attempt = 0; attempt < 3; attempt++) {
+      const bytes = readIfPresent(this.pathOf(number, 'mark'));
+      const mark = bytes?.length ? decodeChecked<number>(bytes) : 0;
+      if (mark !== undefined) return mark;
+    }
+    return 0;
+  }
+
+  /** The first seal stands. Returns false if another writer's was there before. */
+  async seal(entry: LogFileEntry): Promise<boolean> {
+    const won = await this.createWhole(this.pathOf(entry.number, 'seal'), encodeChecked(entry));
+    await rm(this.pathOf(entry.number, 'mark'), { force: true });
+    return won;
+  }
+
+  /** Creates a file durably with all its content or not at all. Returns false if it exists. */
+  async createWhole(path: string, content: Buffer): Promise<boolean> {
+    const temporary = join(this.path, `${randomUUID()}.tmp`);
+    try {
+      await syncPath(temporary, 'wx', content);
+      await link(temporary, path);
+    } catch (error) {
+      if (codeOf(error) === 'EEXIST') return false;
+      throw error;
+    } finally {
+      await rm(temporary, { force: true });
+    }
+    await syncPath(this.path, 'r');
+    return true;
+  }
+
+  /** Makes the caller the one writer. The returned function throws once another has taken over. */
+  async takeEpoch(): Promise<() => void> {
+    const created = await mkdir(this.path, { recursive: true, mode: 0o700 });
+    if (created) await Promise.all([dirname(this.path), dirname(created)].map((parent) => syncPath(parent, 'r')));
+    const older = await this.list('epoch');
+    const epoch = (older.at(-1) ?? 0) + 1;
+    const [ours, next] = [this.pathOf(epoch, 'epoch'), this.pathOf(epoch + 1, 'epoch')];
+    if (!(await this.createWhole(ours, Buffer.alloc(0))) || (await this.list('epoch')).at(-1) !== epoch) throw fenced();
+    // Oldest first, so that an overtaken writer always finds either its successor's file or its own gone.
+    for (const number of older) await rm(this.pathOf(number, 'epoch'), { force: true });
+    for (const name of await this.#names()) if (name.endsWith('.tmp')) await rm(join(this.path, name), { force: true });
+    return () => {
+      if (existsSync(next) || !existsSync(ours)) throw fenced();
+    };
+  }
+
+  #names(): Promise<string[]> {
+    return readdir(this.path).catch((error) => (codeOf(error) === 'ENOENT' ? [] : Promise.reject(error as Error)));
+  }
+}
+
+export function fenced(): TailraceError {
+  return new TailraceError(
+    'fenced',
+    'Another Logger has taken over these log files.',
+    'Run one Logger for each group.',
+  );
+}
+
+function readIfPresent(path: string): Buffer | undefined {
+  try {
+    return existsSync(path) ? readFileSync(path) : undefined;
+  } catch (error) {
+    if (codeOf(error) === 'ENOENT') return undefined;
+    throw error;
+  }
+}
+
+async function syncPath(path: string, flags: string, content?: Buffer): Promise<void> {
+  const file = await open(path, flags, FILE_MODE);
+  try {
+    if (content) await file.writeFile(content);
+    await file.sync();
+  } finally {
+    await file.close();
+  }
+}
