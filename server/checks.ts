@@ -20,6 +20,14 @@ export function check(
   return { name, result: fault.warning ? 'warning' : 'failed', message: fault.message, fix: fault.fix };
 }
 
+/** The faults in the order of `passed`, with its message for each name that has none. */
+export function summarize(passed: Record<string, string>, faults: Check[]): Check[] {
+  return Object.entries(passed).flatMap(([name, message]): Check[] => {
+    const found = faults.filter((fault) => fault.name === name);
+    return found.length > 0 ? found : [{ name, result: 'passed', message }];
+  });
+}
+
 export function describeCheck(found: Check): string {
   return `[${found.name}] ${describeProblem(found)}`;
 }

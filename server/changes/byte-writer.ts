@@ -13,6 +13,14 @@ export function writeUint32(bytes: Uint8Array, at: number, value: number): void 
   bytes[at + 3] = value;
 }
 
+/** Returns the offset in `target` just past the copy. */
+export function copyBytes(source: Uint8Array, start: number, end: number, target: Uint8Array, at: number): number {
+  const targetEnd = at + end - start;
+  if (end - start < SHORT_COPY_BYTES) while (start < end) target[at++] = source[start++]!;
+  else target.set(new Uint8Array(source.buffer, source.byteOffset + start, end - start), at);
+  return targetEnd;
+}
+
 /** A growing buffer. Hot loops call `reserve`, then write to `bytes` and move `length` themselves. */
 export class ByteWriter {
   bytes: Buffer;
@@ -46,11 +54,7 @@ export class ByteWriter {
   }
 
   copy(source: Uint8Array, start = 0, end = source.length): void {
-    const bytes = this.reserve(end - start);
-    let at = this.length;
-    this.length += end - start;
-    if (end - start < SHORT_COPY_BYTES) while (start < end) bytes[at++] = source[start++]!;
-    else bytes.set(new Uint8Array(source.buffer, source.byteOffset + start, end - start), at);
+    this.length = copyBytes(source, start, end, this.reserve(end - start), this.length);
   }
 
   /** Appends `value` as UTF-8 and returns how many bytes that took. */

@@ -31,6 +31,10 @@ export interface ApplicationState {
 export interface TargetSpec {
   url: string;
   application: string;
+  /** The registration group that feeds it. */
+  group: string;
+  /** A batch run ends by itself. The others follow the stream. */
+  mode: 'continuous' | 'batch' | 'real-time';
   /** Tells this application from another of the same name, whose tokens it must not use. */
   applicationId: string;
   /** The user allows replacing rows and tokens that this application did not write. */
@@ -65,6 +69,14 @@ export interface Loader {
   close(): Promise<void>;
 }
 
+/** How long the first uncommitted change may wait for its commit, so that later ones share it. */
+export interface Pace {
+  /** While nothing more is waiting. */
+  idleMs: number;
+  /** While there is a backlog. */
+  busyMs: number;
+}
+
 /**
  * Where one application delivers. Shapes and blocks arrive mapped, and without what was delivered before.
  *
@@ -73,6 +85,8 @@ export interface Loader {
  * Every failure is a `TailraceError`, after which the target stores nothing more and is only closed.
  */
 export interface Target {
+  /** When the pipeline commits. Without it: at once if nothing waits, and else about once a second. */
+  readonly pace?: Pace;
   /** Changes nothing, and needs no `open`. */
   check(request: CheckRequest): Promise<Check[]>;
   /** Fences out every older writer of this application, then returns what the last commit stored. */
@@ -92,6 +106,8 @@ export interface Target {
    * boundaries only. Further writes and one further commit may start before it resolves; they take effect in order.
    */
   commit(state: ApplicationState): Promise<void>;
+  /** Called when a run ends in order, after its last commit, even if it delivered nothing. */
+  finish?(state: ApplicationState): Promise<void>;
 
   /** Removes the application's stored tokens, and leaves its data. Needs no `open`. */
   forget(): Promise<void>;

@@ -95,7 +95,9 @@ export function findTablesByOid(session: PostgresSession, oids: number[]): Promi
 }
 
 async function readTables(session: PostgresSession, filter: string, parameters: unknown[]): Promise<CatalogTable[]> {
-  const tables = (await session.query<{ found: CatalogTable }>(selectTables(filter), parameters)).map((row) => row.found);
+  const tables = (await session.query<{ found: CatalogTable }>(selectTables(filter), parameters)).map(
+    (row) => row.found,
+  );
   const columns = tables.flatMap((table) => table.columns);
   const resolve = await resolveTypes(session, columns);
   for (const column of columns) Object.assign(column, resolve(column));

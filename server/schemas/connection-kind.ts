@@ -1,0 +1,18 @@
+const KINDS = {
+  postgres: 'postgres',
+  postgresql: 'postgres',
+  mysql: 'mysql',
+  mariadb: 'mysql',
+  kafka: 'kafka',
+  file: 'file',
+} as const;
+
+export type ConnectionKind = (typeof KINDS)[keyof typeof KINDS];
+
+export const CONNECTION_KINDS = [...new Set(Object.values(KINDS))];
+
+/** What a URL's scheme stands for. */
+export function connectionKind(url: string): ConnectionKind | undefined {
+  const scheme = url.trim().split(':', 1)[0]!.toLowerCase();
+  return Object.hasOwn(KINDS, scheme) ? KINDS[scheme as keyof typeof KINDS] : undefined;
+}

@@ -1,0 +1,133 @@
+import { qualifiedName } from '@/server/changes/table';
+import type { Check } from '@/server/checks';
+import { type CatalogTable, findTables, findTablesByOid } from '@/server/databases/postgres/catalog';
+import type { PostgresSession, SessionSet } from '@/server/databases/postgres/session';
+import { TailraceError } from '@/server/errors';
+import type { CapturedTable, SourceSpec, StreamOptions } from '../source';
+import { type Publication, readPublication } from './publication';
+import { oidOf, tableIdOf } from './shapes';
+import { gap, readSlot, slotName } from './slot';
+import { checkChosenColumns, checkReplicaIdentity } from './table-checks';
+
+const INTERVAL_MS = 10_000;
+/** With thousands of tables a round is slow, and the rounds are spaced out to keep them to this share of the time. */
+const TIME_SHARE = 0.01;
+
+/** Looks, on a timer, for what the stream cannot show: a table that has silently left it, or a slot in trouble. */
+export class Watchdog {
+  #timer?: NodeJS.Timeout;
+  #stopped = false;
+  #failure?: TailraceError;
+  /** By table oid, its partitions when the stream started. */
+  readonly #partitions = new Map<number, string>();
+
+  constructor(
+    readonly sessions: SessionSet,
+    readonly spec: SourceSpec,
+    readonly options: StreamOptions,
+  ) {}
+
+  /** Runs the first round, and returns the captured tables' catalogue entries. */
+  async start(onFailure: (error: TailraceError) => void): Promise<CatalogTable[]> {
+    const schedule = (delayMs: number) => {
+      if (!this.#stopped) this.#timer = setTimeout(() => void round(), Math.max(INTERVAL_MS, delayMs));
+    };
+    const round = async () => {
+      const startedAt = Date.now();
+      try {
+        await this.#inspect();
+      } catch (error) {
+        // Trouble with the side connection alone is no reason to stop the stream.
+        if (error instanceof TailraceError && error.code === 'gap') onFailure((this.#failure = error));
+      }
+      schedule((Date.now() - startedAt) / TIME_SHARE);
+    };
+    const catalog = await this.#inspect();
+    schedule(0);
+    return catalog;
+  }
+
+  throwIfFailed(): void {
+    if (this.#failure) throw this.#failure;
+  }
+
+  stop(): void {
+    this.#stopped = true;
+    clearTimeout(this.#timer);
+  }
+
+  async #inspect(): Promise<CatalogTable[]> {
+    const { tables, readerId } = this.options;
+    const session = await this.sessions.shared();
+    const publication = await readPublication(session, this.spec);
+    if (!publication.exists) throw gap(`The publication ${publication.name} was dropped.`);
+    if (!publication.allOperations) throw gap(`The publication ${publication.name} no longer sends every operation.`);
+
+    const found = await this.#findCaptured(session);
+    const warnings = tables.flatMap((table, at) => this.#inspectTable(table, found[at], publication));
+    const slot = await readSlot(session, slotName(readerId));
+    const { retainedBytes = null, headroomBytes = null } = slot ?? {};
+    if (retainedBytes !== null && headroomBytes !== null && headroomBytes < retainedBytes) {
+      warnings.push({
+        name: 'slot-headroom',
+        result: 'warning',
+        message:
+          'The slot has used over half of max_slot_wal_keep_size. At the limit, the server drops WAL that we need.',
+        fix: 'Let capture catch up, end long transactions on the source, or raise max_slot_wal_keep_size.',
+      });
+    }
+    this.options.onHealth({
+      retainedBytes: retainedBytes ?? undefined,
+      headroomBytes: headroomBytes ?? undefined,
+      warnings,
+    });
+    return found.filter((table) => table !== undefined);
+  }
+
+  /** By name, so that a replacement shows, and else by oid, so that a renamed table is still followed. */
+  async #findCaptured(session: PostgresSession): Promise<(CatalogTable | undefined)[]> {
+    const { tables } = this.options;
+    const named = await findTables(session, tables);
+    const unnamed = tables.filter((_, at) => !named[at]).map(({ tableId }) => oidOf(tableId));
+    const renamed = unnamed.length > 0 ? await findTablesByOid(session, unnamed) : [];
+    return tables.map(({ tableId }, at) => named[at] ?? renamed.find(({ oid }) => oid === oidOf(tableId)));
+  }
+
+  #inspectTable(table: CapturedTable, catalog: CatalogTable | undefined, publication: Publication): Check[] {
+    const name = qualifiedName(table);
+    const warning = (checkName: string, message: string, fix: string): Check => ({
+      name: checkName,
+      result: 'warning',
+      message,
+      fix,
+    });
+    const reapply = 'Change the group to match and run `tailrace apply --prune`.';
+    if (!catalog) return [warning('table-exists', `${name} was dropped.`, reapply)];
+    if (!publication.members.has(catalog.oid) || tableIdOf(catalog, publication) !== table.tableId) {
+      throw new TailraceError(
+        'gap',
+        `${name} was recreated or left the publication ${publication.name}, so its changes since then were not sent.`,
+        'Run `tailrace apply`, which registers the table again and reloads it in every target.',
+      );
+    }
+    const warnings = [
+      checkReplicaIdentity({}, catalog, publication),
+      checkChosenColumns(table, catalog, publication),
+    ].flatMap((fault) => (fault ? [warning(fault.name, fault.message, fault.fix)] : []));
+    if (qualifiedName(catalog) !== name) {
+      warnings.push(warning('table-exists', `${name} was renamed to ${qualifiedName(catalog)}.`, reapply));
+    }
+    const partitions = catalog.leaves.map(({ oid }) => oid).join();
+    if (!this.#partitions.has(catalog.oid)) this.#partitions.set(catalog.oid, partitions);
+    if (this.#partitions.get(catalog.oid) !== partitions) {
+      warnings.push(
+        warning(
+          'partitions',
+          `The partitions of ${name} changed. PostgreSQL sends no rows for an attached, detached or dropped partition.`,
+          `If it held rows, run \`tailrace extract reload NAME ${name}\`.`,
+        ),
+      );
+    }
+    return warnings;
+  }
+}
