@@ -1,5 +1,6 @@
 import { messageOf } from '@/server/errors';
 import { aptProgram, condaProgram, executables, type Program } from './installers';
+import { mariadbProgram, mysqlProgram } from './mysql-program';
 import { postgresProgram } from './postgres-program';
 
 /** Every outside program that the demo, the tests or the benchmarks run. `npm test` gets them all. */
@@ -8,6 +9,9 @@ export const programs = {
   'postgres-16': postgresProgram(16),
   'postgres-17': postgresProgram(17),
   'postgres-18': postgresProgram(18),
+  'mysql-8.4': mysqlProgram('8.4'),
+  'mysql-9': mysqlProgram('9'),
+  'mariadb-10.11': mariadbProgram,
   openssl: condaProgram({ name: 'openssl', packages: ['openssl'], executable: 'openssl' }),
   ps: aptProgram({ packages: ['procps'], find: () => executables('ps')[0] }),
   chromium: aptProgram({
