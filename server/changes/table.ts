@@ -6,7 +6,7 @@ export interface TableName {
 }
 
 export interface Column {
-  /** Stays the same when the column is renamed or retyped, where the source can tell. */
+  /** Stays the same when the column is renamed or retyped. 0 where the source cannot tell. */
   id: number;
   name: string;
   type: ColumnType;

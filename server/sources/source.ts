@@ -87,6 +87,11 @@ export interface Source {
   removeTables(tables: TableName[]): Promise<void>;
   /** Reserves a place in the log, after the first `addTables`. A stream can start from the returned checkpoint. */
   createReader(readerId: string, notify: Notify): Promise<Checkpoint>;
+  /**
+   * Throws `gap` unless this is the database on which `createReader` returned `origin`, or its successor after a
+   * failover, and still keeps the reader's place. Changes nothing.
+   */
+  verifyReader(readerId: string, origin: Checkpoint): Promise<void>;
   dropReader(readerId: string): Promise<void>;
   /** Removes what `addTables` created. */
   dropCapture(): Promise<void>;

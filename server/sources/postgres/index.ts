@@ -5,7 +5,7 @@ import type { Check } from '@/server/checks';
 import { quoteName } from '@/server/databases/postgres/quoting';
 import { instanceOf, SessionSet } from '@/server/databases/postgres/session';
 import type { Notify, Snapshot, Source, SourceSpec, StreamOptions, TableSelection } from '../source';
-import { checkpointBefore, identifySystem, parseLsn, positionBefore, writeMarker } from './positions';
+import { checkpointBefore, identifySystem, parseLsn, parseRestart, positionBefore, writeMarker } from './positions';
 import {
   awaitEarlierWriters,
   publicationName,
@@ -17,7 +17,7 @@ import {
 } from './publication';
 import { checkServer, checkVersion, readServerFacts } from './server-checks';
 import { requireTables, shapeFromCatalog } from './shapes';
-import { createSlot, dropSlot, readSlot, slotName } from './slot';
+import { createSlot, dropSlot, readSlot, requireSameHistory, requireSlot, slotName } from './slot';
 import { openSnapshot } from './snapshot';
 import { PostgresStream } from './stream';
 import { checkTables } from './table-checks';
@@ -102,6 +102,14 @@ export class PostgresSource implements Source {
       const clause = `${name} LOGICAL pgoutput (SNAPSHOT 'nothing'${failover})`;
       return checkpointBefore((await createSlot(this.#sessions, replication, clause, notify)).lsn, server);
     });
+  }
+
+  async verifyReader(readerId: string, origin: Checkpoint): Promise<void> {
+    await this.#sessions.using({ replication: true }, async (replication) =>
+      requireSameHistory(replication, await identifySystem(replication), parseRestart(origin.restart)),
+    );
+    const name = slotName(readerId);
+    requireSlot(name, await readSlot(await this.#sessions.shared(), name));
   }
 
   async dropReader(readerId: string): Promise<void> {

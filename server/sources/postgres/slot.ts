@@ -89,10 +89,14 @@ export function gap(cause: string): TailraceError {
   );
 }
 
-/** The server would silently start at a later position than the one asked for. */
-export function requireSlotCovers(name: string, slot: Slot | undefined, lsn: bigint): asserts slot is Slot {
+export function requireSlot(name: string, slot: Slot | undefined): asserts slot is Slot {
   if (!slot) throw gap(`The replication slot ${name} does not exist.`);
   if (slot.lost) throw gap(`The server has invalidated the replication slot ${name} and removed WAL that it needs.`);
+}
+
+/** The server would silently start at a later position than the one asked for. */
+export function requireSlotCovers(name: string, slot: Slot | undefined, lsn: bigint): void {
+  requireSlot(name, slot);
   if (slot.confirmedLsn && parseLsn(slot.confirmedLsn) > lsn) {
     throw gap(`The replication slot ${name} is at ${slot.confirmedLsn}, past our position ${formatLsn(lsn)}.`);
   }
