@@ -1,5 +1,7 @@
 import { messageOf } from '@/server/errors';
 import { aptProgram, condaProgram, executables, type Program } from './installers';
+import { javaProgram } from './java-program';
+import { debeziumProgram, kafkaProgram } from './kafka-program';
 import { mariadbProgram, mysqlProgram } from './mysql-program';
 import { postgresProgram } from './postgres-program';
 
@@ -12,6 +14,9 @@ export const programs = {
   'mysql-8.4': mysqlProgram('8.4'),
   'mysql-9': mysqlProgram('9'),
   'mariadb-10.11': mariadbProgram,
+  java: javaProgram,
+  kafka: kafkaProgram,
+  debezium: debeziumProgram,
   openssl: condaProgram({ name: 'openssl', packages: ['openssl'], executable: 'openssl' }),
   ps: aptProgram({ packages: ['procps'], find: () => executables('ps')[0] }),
   chromium: aptProgram({
