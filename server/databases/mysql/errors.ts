@@ -1,0 +1,56 @@
+import { isCertificateError, TLS_FIX } from '@/server/databases/tls';
+import { codeOf, type ErrorCode, messageOf, TailraceError } from '@/server/errors';
+
+/** An error that the server sent. Its number, or else its SQLSTATE, decides the code. */
+export class MysqlError extends TailraceError {
+  constructor(
+    readonly errno: number,
+    readonly sqlState: string,
+    readonly serverMessage: string,
+  ) {
+    const [, code, fix] = CLASSES.find(([numbers]) => numbers.includes(errno)) ?? [];
+    super(
+      code ?? (/^(01|2[123]|4[25])/.test(sqlState) ? 'change-refused' : 'internal'),
+      `MySQL: ${serverMessage}`,
+      fix,
+    );
+  }
+}
+
+const CLASSES: [errnos: number[], code: ErrorCode, fix?: string][] = [
+  [
+    [1045, 1129, 1130, 1251, 1698, 1820, 1862, 3118, 4151],
+    'login-refused',
+    'Check the user and password in the connection URL, and that the account may connect from this host.',
+  ],
+  [[3159], 'login-refused', 'Add ?sslmode=verify-full to the connection URL.'],
+  [[1049], 'bad-config', 'Check the database name in the connection URL.'],
+  // A read-only server is a replica that a failover has not promoted yet.
+  [[1053, 1152, 1158, 1159, 1160, 1161, 1290, 1317, 1836, 1927, 3169, 4031], 'connection-failed'],
+  [[1040, 1203, 1205, 1213, 1226, 1412, 3572], 'busy'],
+  [[1044, 1142, 1143, 1227], 'prerequisite', 'Run `tailrace plan` to see the missing grant.'],
+  [[1153], 'prerequisite', "Raise the server's max_allowed_packet."],
+  // Refused values whose SQLSTATE is the general one.
+  [[1364, 1366, 3105, 3819], 'change-refused'],
+];
+
+export function translateError(error: unknown, address: string): TailraceError {
+  if (error instanceof TailraceError) return error;
+  const { errno, sqlState, sqlMessage } = error as { errno?: number; sqlState?: string; sqlMessage?: string };
+  if (errno !== undefined && sqlMessage !== undefined) return new MysqlError(errno, sqlState ?? '', sqlMessage);
+  const message = messageOf(error);
+  // `mysql2` gives one code to whatever goes wrong while TLS starts, a dropped connection included.
+  const tlsRefused = /^HANDSHAKE_(NO_)?SSL/.test(codeOf(error) ?? '') && !/ECONN|EPIPE|disconnected/.test(message);
+  if (tlsRefused || isCertificateError(error)) {
+    return new TailraceError('login-refused', `No verified TLS connection to ${address}: ${message}`, TLS_FIX);
+  }
+  return new TailraceError(
+    'connection-failed',
+    `The connection to MySQL at ${address} failed: ${message}`,
+    'Check that the server runs, and the host and port in the connection URL.',
+  );
+}
+
+export function hasErrno(error: unknown, ...errnos: number[]): error is MysqlError {
+  return error instanceof MysqlError && errnos.includes(error.errno);
+}
