@@ -45,7 +45,8 @@ export class Collapser {
     }
   }
 
-  steps(): Step[] {
+  /** Undefined if one step would move a row onto a key by which a later step finds another. */
+  steps(): Step[] | undefined {
     const deletes: Step = { operation: RecordKind.Delete, edits: [], columns: [] };
     const inserts: Step = { operation: RecordKind.Insert, edits: [], columns: [] };
     const updates = new Map<string, Step>();
@@ -54,15 +55,35 @@ export class Collapser {
       if (edit.operation === RecordKind.Update) this.#updateStepFor(edit, updates).edits.push(edit);
       else (edit.operation === RecordKind.Insert ? inserts : deletes).edits.push(edit);
     }
+    if (updates.size > 1 && this.#movesCollide([...updates.values()])) return undefined;
     const steps = [deletes, ...updates.values(), inserts].filter(({ edits }) => edits.length > 0);
     return this.#truncated ? [{ operation: RecordKind.Truncate, edits: [], columns: [] }, ...steps] : steps;
   }
 
+  /** Whether the change is an update that gives its row another key. */
+  movesKey({ operation, oldBytes, oldRow, newBytes, newRow }: RowEdit): boolean {
+    return operation === RecordKind.Update && this.#keyOf(oldBytes, oldRow) !== this.#keyOf(newBytes, newRow);
+  }
+
+  #movesCollide(steps: Step[]): boolean {
+    const arrived = new Set<string>();
+    for (const { edits } of steps) {
+      const moves = edits.filter(({ movesKey }) => movesKey);
+      if (moves.some(({ oldBytes, oldRow }) => arrived.has(this.#keyOf(oldBytes, oldRow)))) return true;
+      for (const { newBytes, newRow } of moves) arrived.add(this.#keyOf(newBytes, newRow));
+    }
+    return false;
+  }
+
   #edit(change: RowEdit): void {
     if (this.#unindexed.length > 0) this.#indexInserts();
-    const oldKey = this.#keyOf(change.oldBytes, change.oldRow);
     const deleted = change.operation === RecordKind.Delete;
-    const newKey = deleted || change.newRow === change.oldRow ? oldKey : this.#keyOf(change.newBytes, change.newRow);
+    const oneRow = deleted || (change.newRow === change.oldRow && change.newBytes === change.oldBytes);
+    // A minimal image leaves out a key that has not changed.
+    const whole = !oneRow && this.#fillAbsent(change, change.oldBytes, change.oldRow);
+    if (whole) change = { ...change, newBytes: whole, newRow: 0 };
+    const oldKey = this.#keyOf(change.oldBytes, change.oldRow);
+    const newKey = oneRow ? oldKey : this.#keyOf(change.newBytes, change.newRow);
     const movesKey = newKey !== oldKey;
     let slot = this.#slotByKey.get(oldKey);
     if (slot === undefined) {
@@ -80,22 +101,22 @@ export class Collapser {
     if (later.operation === RecordKind.Delete) {
       return operation === RecordKind.Insert ? undefined : { ...earlier, operation: later.operation, newRow: NO_ROW };
     }
-    const filled = this.#fillAbsent(later, earlier);
+    const filled = this.#fillAbsent(later, earlier.newBytes, earlier.newRow);
     const [newBytes, newRow] = filled ? [filled, 0] : [later.newBytes, later.newRow];
     return { operation, oldBytes, oldRow, newBytes, newRow, movesKey: movesKey || earlier.movesKey };
   }
 
   /** The later row with its absent values taken from the earlier one. Undefined if it has none. */
-  #fillAbsent({ newBytes: bytes, newRow }: RowEdit, earlier: RowEdit): Buffer | undefined {
+  #fillAbsent({ newBytes: bytes, newRow }: RowEdit, earlierBytes: Buffer, earlierRow: number): Buffer | undefined {
     const [cells, earlierCells] = [this.#cells, this.#otherCells];
     if (this.#absentColumns(bytes, newRow) === '') return undefined;
     const count = this.#shape.columns.length;
-    locateCells(earlier.newBytes, earlier.newRow, earlierCells);
+    locateCells(earlierBytes, earlierRow, earlierCells);
     const isAbsent = (column: number) => bytes[cells[column]!] === Tag.Absent;
     const out = scratch;
     out.uint16(count);
     for (let column = 0; column < count; column++) {
-      if (isAbsent(column)) out.copy(earlier.newBytes, earlierCells[column], earlierCells[column + 1]);
+      if (isAbsent(column)) out.copy(earlierBytes, earlierCells[column], earlierCells[column + 1]);
       else out.copy(bytes, cells[column], cells[column + 1]);
     }
     return out.take();

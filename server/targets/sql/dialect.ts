@@ -1,7 +1,12 @@
-import type { Block, Operation } from '@/server/changes/block';
-import type { TableName, TableShape } from '@/server/changes/table';
+import type { Operation } from '@/server/changes/block';
+import type { ColumnType } from '@/server/changes/column-type';
+import type { Column, TableName, TableShape } from '@/server/changes/table';
 import type { Check } from '@/server/checks';
-import type { ApplicationState } from '../target';
+import type { SqlOptions } from '@/server/schemas/sql-options';
+import type { ApplicationState, TargetSpec } from '@/server/targets/target';
+import type { ValueLimit } from './value-limits';
+
+export type SqlTargetSpec = TargetSpec & SqlOptions;
 
 /** A change to one row, or the net effect of several. Rows are offsets into the bytes beside them, or `NO_ROW`. */
 export interface RowEdit {
@@ -16,7 +21,7 @@ export interface RowEdit {
   movesKey: boolean;
 }
 
-/** Edits of one kind to one table, which all find different rows. */
+/** Edits of one kind to one table. Each finds its own row, among the rows as they were before the step. */
 export interface Step {
   operation: Operation;
   edits: RowEdit[];
@@ -24,51 +29,86 @@ export interface Step {
   columns: number[];
 }
 
-/** Runs a step whose data is already encoded, and returns how many rows it touched. */
+/**
+ * Runs a step whose data is already encoded. Returns how many edits it has if each touched exactly one row, and else
+ * another number: for a single edit, how many rows it matched.
+ */
 export type Statement = (connection: SqlConnection) => Promise<number>;
+
+/** Calls `visit` with each of a few thousand rows. */
+export type RowBatch = (visit: (bytes: Buffer, row: number) => void) => void;
+
+/**
+ * Which changes must keep their place in source order, among those of every table.
+ * - `none`: nothing in the target can tell.
+ * - `removals`: deletes and key changes, which cascade to other tables.
+ * - `all`: triggers or rules see each change.
+ */
+export type Ordering = 'none' | 'removals' | 'all';
 
 /** Writes rows of one shape into one target table. */
 export interface TableWriter {
   shape: TableShape;
-  /** Triggers or rules fire on it, so they must see each change, in source order. */
-  ordered: boolean;
+  ordering: Ordering;
   encode(step: Step): Statement;
   /** Inserts the rows of a snapshot part, and commits them. */
-  load(connection: SqlConnection, blocks: AsyncIterable<Block>): Promise<void>;
+  load(connection: SqlConnection, batches: AsyncIterable<RowBatch>): Promise<void>;
+}
+
+export interface TargetColumn {
+  name: string;
+  type: ColumnType;
+  nativeType: string;
+  /** An insert must give it a value. */
+  required: boolean;
 }
 
 /** A table as it exists in the target. */
-export interface TargetTable extends TableName {
-  /** What stops us from writing to it at all. */
-  faults: Check[];
-  /** Why it cannot hold rows of this shape exactly, if it cannot. */
-  misfit(shape: TableShape): { message: string; fix: string } | undefined;
+export interface TargetTable<Kind extends TargetColumn = TargetColumn> extends TableName {
+  columns: Kind[];
+  /** What stops us from writing to it, or makes that slow. */
+  faults(shape: TableShape): Check[];
+  /** Whether each value of `source` is stored unchanged, caught by `limits`, or refused by the server. */
+  holds(source: Column, target: Kind, shape: TableShape): boolean;
+  limits(source: Column, target: Kind, shape: TableShape): ValueLimit[];
+  /** SQL for the user to run. */
+  alterSql: {
+    add(source: Column, shape: TableShape): string;
+    retype(source: Column, shape: TableShape): string;
+    rename(from: string, to: string): string;
+    drop(name: string): string;
+  };
   writer(shape: TableShape): TableWriter;
   hasRows(connection: SqlConnection): Promise<boolean>;
+  /** Empties it for a load, outside any transaction. */
   clear(connection: SqlConnection): Promise<void>;
+  /** Set if it was created for a load and still lacks its keys. Part of the open transaction, if there is one. */
+  addKeys?: (connection: SqlConnection, shape: TableShape) => Promise<void>;
 }
 
 export interface StoredState {
   applicationId: string;
+  epoch: string;
   state: ApplicationState | undefined;
 }
 
 /** One connection to the target. A row that the server refuses is a `change-refused` error. */
 export interface SqlConnection {
   /** For `BEGIN`, `COMMIT` and savepoints. */
-  execute(sql: string): Promise<number>;
+  control(sql: string): Promise<void>;
   /** Its `instance` is as in the Source contract. */
   describeServer(): Promise<{ instance: string; defaultSchema: string }>;
   /** In the order asked for, with undefined for a table that does not exist. */
   findTables(names: TableName[]): Promise<(TargetTable | undefined)[]>;
-  /** Whether the user may create these tables, and ours. */
-  checkCreation(names: TableName[]): Promise<Check[]>;
-  createTables(tables: [TableName, TableShape][]): Promise<void>;
+  /** Whether the server suits us, and the user may create these tables and ours. */
+  checkServer(missing: TableName[]): Promise<Check[]>;
+  /** Tables that are `loaded` next may leave their keys to `addKeys`. */
+  createTables(tables: [TableName, TableShape][], loaded: boolean): Promise<void>;
 
   /** Creates nothing. */
   readState(): Promise<StoredState | undefined>;
-  /** Ends every older writer's connections and takes the next epoch. `replace` discards the stored state. */
-  takeFence(replace: boolean): Promise<void>;
+  /** Ends every older writer's connections, and returns the next epoch. `replace` discards the stored state. */
+  takeFence(replace: boolean): Promise<string>;
   /** Opens another connection under the same fence. */
   fork(): Promise<SqlConnection>;
   /** Part of the open transaction, if there is one. Fails if the fence was lost. */

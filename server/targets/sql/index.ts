@@ -1,16 +1,16 @@
 import { type Block, isChange, RecordKind } from '@/server/changes/block';
 import { BlockCursor, NO_ROW } from '@/server/changes/block-cursor';
-import { qualifiedName, type TableName, type TableShape } from '@/server/changes/table';
-import { type Check, check, requirePassed } from '@/server/checks';
+import { qualifiedName, type TableShape } from '@/server/changes/table';
+import { type Check, check } from '@/server/checks';
 import { TailraceError } from '@/server/errors';
 import { failpoint } from '@/server/failpoints';
-import type { SqlOptions } from '@/server/schemas/sql-options';
-import type { ApplicationState, CheckRequest, Destination, LoadedTable, Loader, Target, TargetSpec } from '../target';
-import type { SqlConnection, SqlDialect, TableWriter, TargetTable } from './dialect';
+import type { ApplicationState, CheckRequest, Destination, LoadedTable, Loader, Target } from '@/server/targets/target';
+import type { SqlConnection, SqlDialect, SqlTargetSpec } from './dialect';
+import { fenced } from './fence';
+import { loadPart } from './loader';
 import { planChanges, runPlan, type TableChange } from './planner';
 import { checkTargetTables, foreignTokens, notEmpty } from './table-checks';
-
-export type SqlTargetSpec = TargetSpec & SqlOptions;
+import { type Route, TargetTables } from './tables';
 
 /** Changes are collapsed this many bytes at a time. One such batch runs while the next is gathered. */
 const BATCH_BYTES = 4 << 20;
@@ -19,10 +19,10 @@ const BATCH_BYTES = 4 << 20;
 export class SqlTarget implements Target {
   readonly #spec: SqlTargetSpec;
   readonly #dialect: SqlDialect;
-  #connected?: Promise<{ connection: SqlConnection; instance: string; defaultSchema: string }>;
-  /** By qualified source name. */
-  readonly #tables = new Map<string, TargetTable>();
-  readonly #writers = new WeakMap<TableShape, TableWriter>();
+  #connected?: Promise<{ connection: SqlConnection; instance: string; tables: TargetTables }>;
+  #epoch?: string;
+  readonly #routes = new WeakMap<TableShape, Route>();
+  #loading: TableShape[] = [];
   readonly #cursor = new BlockCursor();
   #batch: TableChange[] = [];
   #batchBytes = 0;
@@ -35,61 +35,59 @@ export class SqlTarget implements Target {
     this.#dialect = dialect;
   }
 
-  async check({ tables, loads, sourceInstance }: CheckRequest): Promise<Check[]> {
-    const { connection, instance } = await this.#connect();
-    const names = await this.#namesOf(tables);
-    const found = await connection.findTables(names);
+  async check({ tables: shapes, loads, sourceInstance }: CheckRequest): Promise<Check[]> {
+    const { connection, instance, tables } = await this.#connect();
+    await tables.describe(shapes);
     const stored = await connection.readState();
-    const loaded = new Set(loads);
-    const entries = tables.map((shape, at) => ({
-      shape,
-      name: names[at]!,
-      table: found[at],
-      loaded: loaded.has(shape),
-    }));
     const foreign = stored?.state && stored.applicationId !== this.#spec.applicationId && !this.#spec.overwrite;
-    const ours = new Set(foreign ? [] : Object.keys(stored?.state?.tables ?? {}));
+    const state = foreign ? undefined : stored?.state;
+    tables.recall(state);
+    const missing = shapes.filter((shape) => !tables.get(shape)).map((shape) => tables.nameOf(shape));
     return [
       check(
         'target-tokens',
         'No other application has its restart tokens under this name.',
         foreign && foreignTokens(this.#spec),
       ),
-      ...(await connection.checkCreation(names.filter((_, at) => !found[at]))),
-      ...(await checkTargetTables(connection, entries, {
+      ...(await connection.checkServer(missing)),
+      ...(await checkTargetTables(tables, shapes, {
         sameDatabase: instance === sourceInstance,
-        ours,
-        overwrite: this.#spec.overwrite,
+        loads: new Set(loads),
+        ours: new Set(Object.entries(state?.tables ?? {}).flatMap(([name, { adopted }]) => (adopted ? [] : name))),
       })),
     ];
   }
 
   async open(): Promise<ApplicationState | undefined> {
-    const { connection } = await this.#connect();
+    const { connection, tables } = await this.#connect();
     const stored = await connection.readState();
     const foreign = stored !== undefined && stored.applicationId !== this.#spec.applicationId;
     if (foreign && stored.state && !this.#spec.overwrite) {
       const { message, fix } = foreignTokens(this.#spec);
       throw new TailraceError('target-not-empty', message, fix);
     }
-    await connection.takeFence(foreign);
+    this.#epoch = await connection.takeFence(foreign);
     // The older writer may have committed until the fence ended it.
-    return (await connection.readState())?.state;
+    const state = (await connection.readState())?.state;
+    tables.recall(state);
+    return state;
   }
 
   async locate(shapes: TableShape[]): Promise<Destination[]> {
-    const names = await this.#namesOf(shapes);
-    const found = await this.#describe(shapes);
-    return names.map((name, at) => ({ name: qualifiedName(name), missing: !found[at] }));
+    const { tables } = await this.#connect();
+    const found = await tables.describe(shapes);
+    return shapes.map((shape, at) => ({ name: qualifiedName(tables.nameOf(shape)), missing: !found[at] }));
   }
 
   async startLoad(loads: LoadedTable[], state: ApplicationState): Promise<void> {
-    const { connection } = await this.#connect();
-    const existing = await this.#describe(loads.map(({ shape }) => shape));
+    const { connection, tables } = await this.#connect();
+    this.#loading = loads.map(({ shape }) => shape);
+    tables.recall(state);
+    const existing = await tables.describe(this.#loading);
     for (const [at, { shape, replace }] of loads.entries()) {
       const table = existing[at];
       if (!table) continue;
-      await this.#writerFor(shape);
+      await this.#routeFor(shape);
       if (replace || !(await table.hasRows(connection))) continue;
       const { message, fix } = notEmpty(table);
       throw new TailraceError('target-not-empty', message, fix);
@@ -97,30 +95,25 @@ export class SqlTarget implements Target {
     await connection.saveState(state);
     failpoint('load-marked');
     for (const [at, { replace }] of loads.entries()) if (replace) await existing[at]?.clear(connection);
-    await this.prepare(loads.map(({ shape }) => shape));
+    await tables.createMissing(this.#loading, true);
   }
 
   async openLoader(): Promise<Loader> {
     const connection = await (await this.#connect()).connection.fork();
     return {
-      copy: async (shape, blocks) => (await this.#writerFor(shape)).load(connection, blocks),
+      copy: async (shape, blocks) => loadPart(connection, await this.#routeFor(shape), blocks).catch(this.#explain),
       close: () => connection.close(),
     };
   }
 
   async prepare(shapes: TableShape[]): Promise<void> {
-    const missing = shapes.filter((shape) => !this.#tables.has(qualifiedName(shape)));
-    if (missing.length === 0) return;
-    const names = await this.#namesOf(missing);
-    await (await this.#connect()).connection.createTables(missing.map((shape, at) => [names[at]!, shape]));
-    await this.#describe(missing);
+    await (await this.#connect()).tables.createMissing(shapes, false);
   }
 
   async write({ bytes }: Block): Promise<void> {
-    const cursor = this.#cursor.open(bytes);
-    for (let unknown; (unknown = this.#gather(cursor));) {
-      await this.#writerFor(unknown);
-      cursor.end = cursor.start;
+    for (const cursor = this.#cursor.open(bytes); cursor.next();) {
+      if (!isChange(cursor.kind)) continue;
+      this.#batch.push(changeAt(cursor, this.#routes.get(cursor.shape) ?? (await this.#routeFor(cursor.shape))));
     }
     this.#batchBytes += bytes.length;
     if (this.#batchBytes < BATCH_BYTES) return;
@@ -132,10 +125,11 @@ export class SqlTarget implements Target {
   commit(state: ApplicationState): Promise<void> {
     this.#flush();
     return this.#enqueue(async (connection) => {
+      if (this.#loading.length > 0) await this.#finishLoads(state);
       failpoint('target-applied');
       await connection.saveState(state);
       failpoint('target-tokens-written');
-      await connection.execute('COMMIT');
+      await connection.control('COMMIT');
       this.#inTransaction = false;
     });
   }
@@ -148,17 +142,16 @@ export class SqlTarget implements Target {
     return this.#dialect.close();
   }
 
-  /** Adds the block's changes to the batch, stopping at one whose shape has no writer yet. */
-  #gather(cursor: BlockCursor): TableShape | undefined {
-    while (cursor.next()) {
-      const { kind: operation, bytes, before, after } = cursor;
-      if (!isChange(operation)) continue;
-      const table = this.#writers.get(cursor.shape);
-      if (!table) return cursor.shape;
-      const oldRow = operation === RecordKind.Update && before === NO_ROW ? after : before;
-      this.#batch.push({ operation, oldBytes: bytes, oldRow, newBytes: bytes, newRow: after, movesKey: false, table });
+  async #finishLoads(state: ApplicationState): Promise<void> {
+    const { connection, tables } = await this.#connect();
+    const isLoading = (shape: TableShape) => state.tables[qualifiedName(shape)]?.phase === 'loading';
+    const loaded = this.#loading.filter((shape) => !isLoading(shape));
+    this.#loading = this.#loading.filter(isLoading);
+    for (const shape of loaded) {
+      await tables.get(shape)?.addKeys?.(connection, shape);
+      this.#routes.delete(shape);
     }
-    return undefined;
+    await tables.describe(loaded);
   }
 
   #flush(): void {
@@ -166,65 +159,75 @@ export class SqlTarget implements Target {
     if (this.#batch.length === 0) return;
     const plan = planChanges(this.#batch);
     this.#batch = [];
-    void this.#enqueue((connection) => runPlan(connection, plan));
+    void this.#enqueue((connection, first) => runPlan(connection, plan, first));
   }
 
-  #enqueue(work: (connection: SqlConnection) => Promise<void>): Promise<void> {
-    this.#queue = this.#queue.then(async () => {
+  /** `first` says that the transaction holds nothing yet. */
+  #enqueue(work: (connection: SqlConnection, first: boolean) => Promise<void>): Promise<void> {
+    const run = async () => {
       const { connection } = await this.#connect();
-      if (!this.#inTransaction) await connection.execute('BEGIN');
+      const first = !this.#inTransaction;
+      if (first) await connection.control('BEGIN');
       this.#inTransaction = true;
-      await work(connection);
-    });
+      await work(connection, first);
+    };
+    this.#queue = this.#queue.then(() => run().catch(this.#explain));
     // The next write or commit reports the failure.
     this.#queue.catch(() => undefined);
     return this.#queue;
   }
 
-  async #writerFor(shape: TableShape): Promise<TableWriter> {
-    const known = this.#writers.get(shape);
-    if (known) return known;
-    const name = qualifiedName(shape);
-    let table = this.#tables.get(name);
-    if (!table || table.misfit(shape)) {
+  /** A newer writer ends our connections. Taking that for a network fault, we would come back and end its. */
+  readonly #explain = async (error: unknown): Promise<never> => {
+    if (!(error instanceof TailraceError) || error.code !== 'connection-failed') throw error;
+    const stored = await this.#dialect
+      .connect()
+      .then((connection) => connection.readState())
+      .catch(() => undefined);
+    throw stored && this.#epoch && BigInt(stored.epoch) > BigInt(this.#epoch) ? fenced(this.#spec) : error;
+  };
+
+  async #routeFor(shape: TableShape): Promise<Route> {
+    const { tables } = await this.#connect();
+    let route = this.#routes.get(shape);
+    if (route) return route;
+    if (tables.misfit(shape)) {
       // The user may have altered the target since we looked.
       await this.#queue;
-      [table] = await this.#describe([shape]);
+      await tables.describe([shape]);
     }
-    const misfit = table ? table.misfit(shape) : { message: 'it does not exist.', fix: 'Start the extraction again.' };
-    if (!table || misfit) {
-      throw new TailraceError(
-        'shape-mismatch',
-        `The target table for ${name} does not fit: ${misfit?.message}`,
-        misfit?.fix,
-      );
-    }
-    requirePassed(table.faults);
-    const writer = table.writer(shape);
-    this.#writers.set(shape, writer);
-    return writer;
-  }
-
-  async #describe(shapes: TableShape[]): Promise<(TargetTable | undefined)[]> {
-    const found = await (await this.#connect()).connection.findTables(await this.#namesOf(shapes));
-    shapes.forEach((shape, at) => {
-      if (found[at]) this.#tables.set(qualifiedName(shape), found[at]);
-      else this.#tables.delete(qualifiedName(shape));
-    });
-    return found;
-  }
-
-  async #namesOf(shapes: TableShape[]): Promise<TableName[]> {
-    const { defaultSchema } = await this.#connect();
-    return shapes.map(({ database, schema, name }) => {
-      const keepsSchema = database === 'postgres' && this.#dialect.database === 'postgres';
-      return { schema: this.#spec.targetSchema ?? (keepsSchema ? schema : defaultSchema), name };
-    });
+    this.#routes.set(shape, (route = tables.route(shape)));
+    return route;
   }
 
   #connect() {
-    return (this.#connected ??= this.#dialect
-      .connect()
-      .then(async (connection) => ({ connection, ...(await connection.describeServer()) })));
+    return (this.#connected ??= this.#dialect.connect().then(async (connection) => {
+      const { instance, defaultSchema } = await connection.describeServer();
+      const { database } = this.#dialect;
+      return { connection, instance, tables: new TargetTables(this.#spec, { connection, database, defaultSchema }) };
+    }));
   }
+}
+
+function changeAt({ kind, bytes, before, after }: BlockCursor, { writer, guard }: Route): TableChange {
+  const change: TableChange = {
+    operation: kind as TableChange['operation'],
+    oldBytes: bytes,
+    oldRow: before,
+    newBytes: bytes,
+    newRow: after,
+    movesKey: false,
+    table: writer,
+  };
+  if (guard) {
+    const newBytes = after !== NO_ROW && guard.inspect(bytes, after);
+    const oldBytes = before !== NO_ROW && guard.inspect(bytes, before, true);
+    if (newBytes) Object.assign(change, { newBytes, newRow: 0 });
+    if (oldBytes) Object.assign(change, { oldBytes, oldRow: 0 });
+  }
+  if (kind === RecordKind.Update && before === NO_ROW) {
+    change.oldBytes = change.newBytes;
+    change.oldRow = change.newRow;
+  }
+  return change;
 }

@@ -1,10 +1,10 @@
 import { OPERATION_NAMES, RecordKind } from '@/server/changes/block';
 import { NO_ROW } from '@/server/changes/block-cursor';
 import { describeKey } from '@/server/changes/row';
-import { qualifiedName } from '@/server/changes/table';
+import { qualifiedName, type TableShape } from '@/server/changes/table';
 import { TailraceError } from '@/server/errors';
 import { Collapser } from './collapse';
-import type { RowEdit, SqlConnection, Statement, TableWriter } from './dialect';
+import type { Ordering, RowEdit, SqlConnection, Statement, Step, TableWriter } from './dialect';
 
 export interface TableChange extends RowEdit {
   table: TableWriter;
@@ -13,82 +13,128 @@ export interface TableChange extends RowEdit {
 /** Changes in source order, and the set-based statements that have their effect. */
 export interface Plan {
   changes: TableChange[];
-  /** `rows` is how many each must touch. A truncate has no such number. */
-  statements: { run: Statement; rows: number | undefined }[];
+  /** `rows` is how many each must touch. A truncate has no such number. Undefined if the changes must be split. */
+  statements: { run: Statement; rows: number | undefined }[] | undefined;
 }
 
+/** Thrown while a step is encoded, for a value that a statement needs and the source did not log. */
+export function absentValue(shape: TableShape, column: number): TailraceError {
+  const setting = shape.database === 'postgres' ? 'REPLICA IDENTITY FULL' : 'binlog_row_image=FULL';
+  return new TailraceError(
+    'change-refused',
+    `the source did not log its value of ${shape.columns[column]!.name}.`,
+    `Have the source log whole rows (${setting}), then run \`tailrace extract reload NAME ${qualifiedName(shape)}\`.`,
+  );
+}
+
+/** For a table whose `referenced` columns have cascading foreign keys, which act where the source logs no cascades. */
+export function cascadeOrdering({ database, key, columns }: TableShape, referenced: string[]): Ordering {
+  if (database === 'postgres' || referenced.length === 0) return 'none';
+  return referenced.every((name) => key.some((at) => columns[at]!.name === name)) ? 'removals' : 'all';
+}
+
+export function isRefusal(error: unknown): error is TailraceError {
+  return error instanceof TailraceError && error.code === 'change-refused';
+}
+
+/** Cuts the changes into runs within which order cannot matter, and collapses each table's share of a run. */
 export function planChanges(changes: TableChange[]): Plan {
-  const statements: Plan['statements'] = [];
+  const steps: [TableWriter, Step[] | undefined][] = [];
   const collapsers = new Map<TableWriter, Collapser>();
-  const tablesSeen = new Map<string, TableWriter>();
+  const tablesSeen = new Set<string>();
   const finishRun = () => {
-    for (const [table, collapser] of collapsers) {
-      for (const step of collapser.steps()) {
-        const rows = step.operation === RecordKind.Truncate ? undefined : step.edits.length;
-        statements.push({ run: table.encode(step), rows });
-      }
-    }
+    for (const [table, collapser] of collapsers) steps.push([table, collapser.steps()]);
     collapsers.clear();
     tablesSeen.clear();
   };
 
   let previous: TableChange | undefined;
+  let previousIsOrdered = false;
   for (const change of changes) {
     const { table } = change;
-    if (previous && (table.ordered || previous.table.ordered) && !bothInsertInto(table, previous, change)) finishRun();
+    const ordered = table.ordering !== 'none' && keepsItsPlace(change);
+    if (previous && (ordered || previousIsOrdered) && !shareStatement(previous, change)) finishRun();
     let collapser = collapsers.get(table);
     if (!collapser) {
       // Rows of a table's new shape follow those of its old one.
       const name = qualifiedName(table.shape);
       if (tablesSeen.has(name)) finishRun();
-      tablesSeen.set(name, table);
+      tablesSeen.add(name);
       collapsers.set(table, (collapser = new Collapser(table.shape)));
     }
     collapser.add(change);
     previous = change;
+    previousIsOrdered = ordered;
   }
   finishRun();
-  return { changes, statements };
+  if (steps.some(([, ofTable]) => !ofTable)) return { changes, statements: undefined };
+  return {
+    changes,
+    statements: steps.flatMap(([table, ofTable]) => ofTable!.map((step) => statementFor(table, step))),
+  };
 }
 
-function bothInsertInto(table: TableWriter, previous: TableChange, change: TableChange): boolean {
-  return previous.table === table && previous.operation === RecordKind.Insert && change.operation === RecordKind.Insert;
+function keepsItsPlace(change: TableChange): boolean {
+  const { table, operation } = change;
+  return table.ordering === 'all' || operation === RecordKind.Delete || new Collapser(table.shape).movesKey(change);
+}
+
+/** Whether two neighbours, of which one must keep its place, do the same in one statement as in two. */
+function shareStatement(first: TableChange, { table, operation }: TableChange): boolean {
+  const shared = table.ordering === 'all' ? RecordKind.Insert : RecordKind.Delete;
+  return first.table === table && first.operation === shared && operation === shared;
+}
+
+function statementFor(table: TableWriter, step: Step): { run: Statement; rows: number | undefined } {
+  const rows = step.operation === RecordKind.Truncate ? undefined : step.edits.length;
+  try {
+    return { run: table.encode(step), rows };
+  } catch (error) {
+    if (!isRefusal(error)) throw error;
+    return { run: () => Promise.reject(error), rows };
+  }
 }
 
 /**
  * Runs a plan inside the open transaction. If it fails, its two halves run in turn, and so on down: that gets past a
  * conflict that only collapsing caused, or else ends at the first change that the target refuses in source order.
+ * The `first` plan of a transaction needs no savepoint, and savepoints never nest.
  */
-export async function runPlan(connection: SqlConnection, { changes, statements }: Plan): Promise<void> {
-  await connection.execute('SAVEPOINT batch');
-  const cause = await attempt(connection, statements);
-  if (cause === undefined) return void (await connection.execute('RELEASE SAVEPOINT batch'));
-  if (changes.length === 1) throw refusal(changes[0]!, cause);
-  await connection.execute('ROLLBACK TO SAVEPOINT batch');
-  await connection.execute('RELEASE SAVEPOINT batch');
-  const middle = changes.length >> 1;
-  await runPlan(connection, planChanges(changes.slice(0, middle)));
-  await runPlan(connection, planChanges(changes.slice(middle)));
-}
-
-/** Returns why it failed, if it did. */
-async function attempt(connection: SqlConnection, statements: Plan['statements']): Promise<Refusal | undefined> {
-  try {
-    for (const { run, rows } of statements) {
-      const touched = await run(connection);
-      if (rows !== undefined && touched !== rows)
-        return { message: `it matches ${touched === 0 ? 'no row' : `${touched} rows`}.` };
-    }
-    return undefined;
-  } catch (error) {
-    if (error instanceof TailraceError && error.code === 'change-refused') return error;
-    throw error;
+export async function runPlan(connection: SqlConnection, { changes, statements }: Plan, first: boolean): Promise<void> {
+  if (statements) {
+    if (!first) await connection.control('SAVEPOINT batch');
+    const cause = await attempt(connection, statements);
+    if (cause === undefined) return first ? undefined : connection.control('RELEASE SAVEPOINT batch');
+    if (changes.length === 1) throw refusal(changes[0]!, cause);
+    const undo = first ? ['ROLLBACK', 'BEGIN'] : ['ROLLBACK TO SAVEPOINT batch', 'RELEASE SAVEPOINT batch'];
+    for (const sql of undo) await connection.control(sql);
   }
+  const middle = changes.length >> 1;
+  await runPlan(connection, planChanges(changes.slice(0, middle)), first);
+  await runPlan(connection, planChanges(changes.slice(middle)), false);
 }
 
 interface Refusal {
   message: string;
   fix?: string;
+}
+
+/** Returns why it failed, if it did. */
+async function attempt(
+  connection: SqlConnection,
+  statements: NonNullable<Plan['statements']>,
+): Promise<Refusal | undefined> {
+  try {
+    for (const { run, rows } of statements) {
+      const touched = await run(connection);
+      if (rows === undefined || touched === rows) continue;
+      return { message: `it matches ${touched === 0 ? 'no row' : `${touched} rows`}.` };
+    }
+    return undefined;
+  } catch (error) {
+    if (isRefusal(error)) return error;
+    throw error;
+  }
 }
 
 function refusal({ table: { shape }, operation, oldBytes, oldRow, newBytes, newRow }: TableChange, cause: Refusal) {

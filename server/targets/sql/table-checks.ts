@@ -1,27 +1,21 @@
 import { qualifiedName, type TableName, type TableShape } from '@/server/changes/table';
 import { type Check, summarize } from '@/server/checks';
-import type { TargetSpec } from '../target';
-import type { SqlConnection, TargetTable } from './dialect';
-
-interface Entry {
-  shape: TableShape;
-  name: TableName;
-  table: TargetTable | undefined;
-  loaded: boolean;
-}
+import type { TargetSpec } from '@/server/targets/target';
+import type { TargetTables } from './tables';
 
 interface Context {
   sameDatabase: boolean;
+  loads: Set<TableShape>;
   /** Source tables whose target rows this application wrote. */
   ours: Set<string>;
-  overwrite: boolean;
 }
 
 const PASSED = {
   'target-names': 'Each source table has a target table of its own.',
   'target-privileges': 'The user may write to every existing target table.',
-  'target-replica-role': 'Foreign keys and triggers will not act on changes that the source has already checked.',
+  'target-triggers': 'Foreign keys and triggers will not act on changes that the source has already checked.',
   'target-shape': 'Every existing target table can hold its source table exactly.',
+  'target-index': 'Every existing target table can find a row by its key.',
   'target-empty': 'The initial load overwrites nothing.',
 };
 
@@ -29,6 +23,21 @@ export function notEmpty(table: TableName) {
   return {
     message: `The target table ${qualifiedName(table)} has rows that this extraction did not write.`,
     fix: 'Empty it, set `overwrite: true` to have its rows replaced, or set `initialLoad: false` if it already matches the source.',
+  };
+}
+
+/** Whether one of the indexes, given by their columns, makes the shape's key unique. */
+export function keyIsUnique({ key, columns }: TableShape, uniqueIndexes: string[][]): boolean {
+  const names = key.map((at) => columns[at]!.name);
+  return uniqueIndexes.some((index) => index.every((name) => names.includes(name)));
+}
+
+export function unindexedKey(table: TableName, createIndexSql: string): Check {
+  return {
+    name: 'target-index',
+    result: 'warning',
+    message: `${qualifiedName(table)} in the target has no index on the source's key, so each batch of updates reads all of it.`,
+    fix: `${createIndexSql};`,
   };
 }
 
@@ -40,15 +49,16 @@ export function foreignTokens({ application }: TargetSpec) {
 }
 
 export async function checkTargetTables(
-  connection: SqlConnection,
-  entries: Entry[],
+  tables: TargetTables,
+  shapes: TableShape[],
   context: Context,
 ): Promise<Check[]> {
   const faults: Check[] = [];
-  const sources = new Set(entries.map(({ shape }) => qualifiedName(shape)));
+  const sources = new Set(shapes.map(qualifiedName));
   const taken = new Map<string, string>();
-  for (const { shape, name, table, loaded } of entries) {
-    const [source, target] = [qualifiedName(shape), qualifiedName(name)];
+  for (const shape of shapes) {
+    const [table, loaded] = [tables.get(shape), context.loads.has(shape)];
+    const [source, target] = [qualifiedName(shape), qualifiedName(tables.nameOf(shape))];
     const clash = (message: string, fix: string) =>
       faults.push({ name: 'target-names', result: 'failed', message, fix });
     if (context.sameDatabase && sources.has(target)) {
@@ -67,8 +77,9 @@ export async function checkTargetTables(
     taken.set(target, source);
     if (!table) continue;
 
-    faults.push(...table.faults);
-    const misfit = table.misfit(shape);
+    const own = table.faults(shape);
+    faults.push(...own);
+    const misfit = tables.misfit(shape);
     if (misfit) {
       // A table that is streaming may still have rows of its old shape to take.
       const result = loaded ? 'failed' : 'warning';
@@ -79,8 +90,9 @@ export async function checkTargetTables(
         fix: misfit.fix,
       });
     }
-    const mayReplace = context.overwrite || context.ours.has(source);
-    if (loaded && !mayReplace && table.faults.length === 0 && (await table.hasRows(connection))) {
+    const mayReplace = tables.spec.overwrite || context.ours.has(source);
+    const usable = own.every(({ result }) => result !== 'failed');
+    if (loaded && !mayReplace && usable && (await table.hasRows(tables.server.connection))) {
       faults.push({ name: 'target-empty', result: 'failed', ...notEmpty(table) });
     }
   }

@@ -3,9 +3,8 @@ import { type Check, summarize } from '@/server/checks';
 import { hasSqlState } from '@/server/databases/postgres/errors';
 import { quoteName } from '@/server/databases/postgres/quoting';
 import { instanceOf, type PostgresSession, SessionSet } from '@/server/databases/postgres/session';
-import type { ApplicationState } from '../../target';
-import type { SqlConnection, SqlDialect, StoredState, TargetTable } from '../dialect';
-import type { SqlTargetSpec } from '../index';
+import type { SqlConnection, SqlDialect, SqlTargetSpec, StoredState, TargetTable } from '@/server/targets/sql/dialect';
+import type { ApplicationState } from '@/server/targets/target';
 import { createTables, createSchemas } from './create-table';
 import { findStateSchema, StateTable } from './state-table';
 import { findTargetTables } from './target-table';
@@ -45,8 +44,8 @@ export class PostgresConnection implements SqlConnection {
     });
   }
 
-  execute(sql: string): Promise<number> {
-    return this.session.execute(sql);
+  async control(sql: string): Promise<void> {
+    await this.session.execute(sql);
   }
 
   async describeServer(): Promise<{ instance: string; defaultSchema: string }> {
@@ -57,7 +56,7 @@ export class PostgresConnection implements SqlConnection {
     return findTargetTables(this.session, names);
   }
 
-  async checkCreation(names: TableName[]): Promise<Check[]> {
+  async checkServer(names: TableName[]): Promise<Check[]> {
     const schemas = new Set([...names.map(({ schema }) => schema), ...(this.state.exists ? [] : [this.state.schema])]);
     const denied = await this.session.query<{ schema: string; exists: boolean; user: string; database: string }>(
       `SELECT schema, n.oid IS NOT NULL AS exists, current_user AS user, current_database() AS database
@@ -81,21 +80,21 @@ export class PostgresConnection implements SqlConnection {
     return summarize({ [name]: 'The user may create the missing tables, and the one for restart tokens.' }, faults);
   }
 
-  createTables(tables: [TableName, TableShape][]): Promise<void> {
-    return createTables(this.session, tables);
+  createTables(tables: [TableName, TableShape][], loaded: boolean): Promise<void> {
+    return createTables(this.session, tables, loaded);
   }
 
   async readState(): Promise<StoredState | undefined> {
     return this.state.exists ? this.state.table.read(this.session) : undefined;
   }
 
-  async takeFence(replace: boolean): Promise<void> {
+  async takeFence(replace: boolean): Promise<string> {
     if (!this.state.exists) {
       await createSchemas(this.session, [this.state.schema]);
       await this.state.table.create(this.session);
       this.state.exists = true;
     }
-    await this.state.table.takeFence(this.session, replace);
+    return this.state.table.takeFence(this.session, replace);
   }
 
   async fork(): Promise<SqlConnection> {

@@ -1,67 +1,63 @@
-import type { ColumnType } from '@/server/changes/column-type';
-import type { TableName, TableShape } from '@/server/changes/table';
+import type { Column, TableName, TableShape } from '@/server/changes/table';
 import { PostgresError } from '@/server/databases/postgres/errors';
-import { quoteName, quoteNames, quoteTable } from '@/server/databases/postgres/quoting';
+import { quoteName, quoteNames, quoteTable, quoteText } from '@/server/databases/postgres/quoting';
 import type { PostgresSession } from '@/server/databases/postgres/session';
+import { TailraceError } from '@/server/errors';
+import { builtInType } from './types';
 
-/** The built-in type that holds every value of `type` exactly. */
-function builtInType(type: ColumnType): string {
-  switch (type.kind) {
-    case 'integer':
-      return type.bits === 64 ? 'bigint' : type.bits === 16 ? 'smallint' : 'integer';
-    case 'decimal':
-      return type.precision === undefined ? 'numeric' : `numeric(${type.precision},${type.scale ?? 0})`;
-    case 'float':
-      return type.bits === 32 ? 'real' : 'double precision';
-    case 'binary':
-      return 'bytea';
-    case 'bits':
-      return 'bit varying';
-    case 'time':
-    case 'timestamp':
-      return `${type.kind}(${type.precision})${type.zone ? ' with time zone' : ''}`;
-    case 'array':
-      return type.element.kind === 'other' ? 'text' : `${builtInType(type.element)}[]`;
-    case 'text':
-    case 'other':
-      return 'text';
-    default:
-      return type.kind;
-  }
-}
+/** The comment on a table that gets its keys after its load, where building an index at once is much faster. */
+export const KEYS_PENDING = 'Tailrace is loading this table, and adds its keys afterwards.';
+
+const MAX_NAME_BYTES = 63;
+
+const isUnknownName = (error: unknown) => error instanceof PostgresError && /^(42|3F)/.test(error.sqlState);
 
 /** Columns keep their types where the target has them. Only keys are copied: the source has checked the rest. */
-export async function createTables(session: PostgresSession, tables: [TableName, TableShape][]): Promise<void> {
-  const nativeTypes = tables.flatMap(([, { columns, computed = [] }]) =>
-    [...columns, ...computed].map((column) => column.nativeType),
-  );
-  const known = await usableTypes(session, [...new Set(nativeTypes)]);
+export async function createTables(
+  session: PostgresSession,
+  tables: [TableName, TableShape][],
+  loaded: boolean,
+): Promise<void> {
+  const columns = tables.flatMap(([, { database, columns }]) => (database === 'postgres' ? columns : []));
+  const known = await usableTypes(session, new Set(columns.map(({ nativeType }) => nativeType)));
   await createSchemas(
     session,
     tables.map(([{ schema }]) => schema),
   );
 
   for (const [name, shape] of tables) {
-    const plain = shape.columns.map(({ id, name, type, nativeType }) => ({
-      id,
-      sql: `${quoteName(name)} ${known.has(nativeType) ? nativeType : builtInType(type)}`,
+    refuseLongNames(name, shape);
+    const typeOf = ({ type, nativeType }: Column) =>
+      shape.database === 'postgres' && known.has(nativeType) ? nativeType : builtInType(type, shape.database);
+    const plain = shape.columns.map((column) => ({
+      id: column.id,
+      sql: `${quoteName(column.name)} ${typeOf(column)}`,
     }));
-    const computed = (shape.computed ?? []).map(({ id, name, nativeType, expression }) => ({
-      id,
-      sql: `${quoteName(name)} ${nativeType} GENERATED ALWAYS AS (${expression}) STORED`,
+    const computed = (shape.database === 'postgres' ? (shape.computed ?? []) : []).map((column) => ({
+      id: column.id,
+      sql: `${quoteName(column.name)} ${column.nativeType} GENERATED ALWAYS AS (${column.expression}) STORED`,
     }));
     const create = (columns: typeof plain) => {
-      const definitions = [...columns.map(({ sql }) => sql), ...keyConstraints(shape)];
-      return session.execute(`CREATE TABLE ${quoteTable(name)} (${definitions.join(', ')})`);
+      const [table, keys] = [quoteTable(name), keyConstraints(shape)];
+      const later = loaded && keys.length > 0;
+      const definitions = [...columns.map(({ sql }) => sql), ...(later ? [] : keys)];
+      const comment = later ? `COMMENT ON TABLE ${table} IS ${quoteText(KEYS_PENDING)}` : '';
+      return session.execute(`CREATE TABLE ${table} (${definitions.join(', ')}); ${comment}`);
     };
     try {
       await create(computed.length > 0 ? [...plain, ...computed].sort((a, b) => a.id - b.id) : plain);
     } catch (error) {
       // A generated column can need a function or a type that only the source has.
-      if (computed.length === 0 || !(error instanceof PostgresError) || !/^(42|3F)/.test(error.sqlState)) throw error;
+      if (computed.length === 0 || !isUnknownName(error)) throw error;
       await create(plain);
     }
   }
+}
+
+export async function addKeys(session: PostgresSession, name: TableName, shape: TableShape): Promise<void> {
+  const additions = keyConstraints(shape).map((constraint) => `ADD ${constraint}`);
+  if (additions.length > 0) await session.execute(`ALTER TABLE ${quoteTable(name)} ${additions.join(', ')}`);
+  await session.execute(`COMMENT ON TABLE ${quoteTable(name)} IS NULL`);
 }
 
 /** `IF NOT EXISTS` alone would need the right to create schemas even where none is missing. */
@@ -73,6 +69,18 @@ export async function createSchemas(session: PostgresSession, schemas: string[])
   for (const { name } of absent) await session.execute(`CREATE SCHEMA IF NOT EXISTS ${quoteName(name)}`);
 }
 
+/** The server would shorten them without an error. */
+function refuseLongNames(table: TableName, { columns }: TableShape): void {
+  const names = [table.schema, table.name, ...columns.map(({ name }) => name)];
+  const long = names.find((name) => Buffer.byteLength(name) > MAX_NAME_BYTES);
+  if (long === undefined) return;
+  throw new TailraceError(
+    'shape-mismatch',
+    `The name ${long}, for the table ${table.name}, is longer than the ${MAX_NAME_BYTES} bytes that PostgreSQL allows.`,
+    'Rename it in the source, or leave it out of the extraction.',
+  );
+}
+
 function keyConstraints({ columns, key, primaryKey }: TableShape): string[] {
   const list = (indexes: number[]) => quoteNames(indexes.map((at) => columns[at]!));
   const constraints = primaryKey.length > 0 ? [`PRIMARY KEY (${list(primaryKey)})`] : [];
@@ -80,16 +88,15 @@ function keyConstraints({ columns, key, primaryKey }: TableShape): string[] {
   return constraints;
 }
 
-async function usableTypes(session: PostgresSession, names: string[]): Promise<Set<string>> {
+async function usableTypes(session: PostgresSession, names: Set<string>): Promise<Set<string>> {
   const usable = new Set<string>();
   for (const name of names) {
-    // It raises an error for a schema that the user may not look into.
-    const [row] = await session
-      .query<{ found: boolean }>('SELECT to_regtype($1) IS NOT NULL AS found', [name])
-      .catch((error) =>
-        error instanceof PostgresError && /^(42|3F)/.test(error.sqlState) ? [] : Promise.reject(error as Error),
-      );
-    if (row?.found) usable.add(name);
+    try {
+      if (await session.execute('SELECT WHERE to_regtype($1) IS NOT NULL', [name])) usable.add(name);
+    } catch (error) {
+      // As for a schema that the user may not look into.
+      if (!isUnknownName(error)) throw error;
+    }
   }
   return usable;
 }

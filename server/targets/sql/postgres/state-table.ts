@@ -1,15 +1,20 @@
-import { createHash } from 'node:crypto';
-import { setTimeout as sleep } from 'node:timers/promises';
-import { OWN_TABLE_PREFIX } from '@/server/changes/table';
 import { hasSqlState } from '@/server/databases/postgres/errors';
 import { quoteTable } from '@/server/databases/postgres/quoting';
 import type { PostgresSession } from '@/server/databases/postgres/session';
-import { TailraceError } from '@/server/errors';
-import type { ApplicationState, TargetSpec } from '../../target';
-import type { StoredState } from '../dialect';
+import type { StoredState } from '@/server/targets/sql/dialect';
+import {
+  evict,
+  fenced,
+  lockDigest,
+  parseState,
+  STATE_COLUMNS,
+  STATE_TABLE,
+  type StateRow,
+} from '@/server/targets/sql/fence';
+import type { ApplicationState, TargetSpec } from '@/server/targets/target';
 
-const NAME = `${OWN_TABLE_PREFIX}applications`;
-const FENCE_WAIT_MS = 30_000;
+const LOCK_NOT_AVAILABLE = '55P03';
+const INSUFFICIENT_PRIVILEGE = '42501';
 
 /** The schema of the table, which is found wherever it is, so that a changed search path cannot hide it. */
 export async function findStateSchema(session: PostgresSession): Promise<string | undefined> {
@@ -17,7 +22,7 @@ export async function findStateSchema(session: PostgresSession): Promise<string 
     `SELECT nspname AS schema FROM pg_class c JOIN pg_namespace n ON n.oid = relnamespace
      WHERE relname = $1 AND has_schema_privilege(n.oid, 'USAGE') AND has_table_privilege(c.oid, 'UPDATE')
      ORDER BY pg_has_role(relowner, 'USAGE') DESC, c.oid LIMIT 1`,
-    [NAME],
+    [STATE_TABLE],
   );
   return row?.schema;
 }
@@ -35,8 +40,8 @@ export class StateTable {
 
   constructor(spec: TargetSpec, schema: string) {
     this.#spec = spec;
-    this.#table = quoteTable({ schema, name: NAME });
-    this.#lockKey = createHash('sha256').update(`${this.#table} ${spec.application}`).digest().readBigUInt64BE() >> 1n;
+    this.#table = quoteTable({ schema, name: STATE_TABLE });
+    this.#lockKey = lockDigest(this.#table, spec).readBigUInt64BE() >> 1n;
   }
 
   async create(session: PostgresSession): Promise<void> {
@@ -44,7 +49,7 @@ export class StateTable {
       .execute(
         `CREATE TABLE IF NOT EXISTS ${this.#table} (
            application text PRIMARY KEY, application_id text NOT NULL, epoch bigint NOT NULL,
-           position text, restart_token text, tables json, updated_at timestamptz NOT NULL DEFAULT now())`,
+           position text, restart_token text, tables text, updated_at timestamptz NOT NULL DEFAULT now())`,
       )
       .catch((error) => {
         // Another application created it at the same moment.
@@ -53,50 +58,40 @@ export class StateTable {
   }
 
   async read(session: PostgresSession): Promise<StoredState | undefined> {
-    const [row] = await session.query<{
-      id: string;
-      position: string | null;
-      restart: string;
-      tables: ApplicationState['tables'];
-    }>(
-      `SELECT application_id AS id, position, restart_token AS restart, tables FROM ${this.#table} WHERE application = $1`,
-      [this.#spec.application],
-    );
-    if (!row) return undefined;
-    const { id, position, restart, tables } = row;
-    return { applicationId: id, state: position === null ? undefined : { checkpoint: { position, restart }, tables } };
+    const sql = `SELECT ${STATE_COLUMNS} FROM ${this.#table} WHERE application = $1`;
+    const [row] = await session.query<StateRow>(sql, [this.#spec.application]);
+    return row && parseState(row);
   }
 
-  async takeFence(session: PostgresSession, replace: boolean): Promise<void> {
+  async takeFence(session: PostgresSession, replace: boolean): Promise<string> {
     const { application, applicationId } = this.#spec;
-    await this.#lockAlone(session);
+    await this.#giveNotice(session);
+    await evict(this.#spec, () => this.#lockAlone(session));
     const { epoch } = await session.queryOne<{ epoch: string }>(
       `INSERT INTO ${this.#table} AS t (application, application_id, epoch) VALUES ($1, $2, 1)
        ON CONFLICT (application) DO UPDATE SET application_id = $2, epoch = t.epoch + 1,
          position = CASE WHEN NOT $3 THEN t.position END RETURNING epoch`,
       [application, applicationId, replace],
     );
-    this.#epoch = epoch;
     await session.execute(
       `SELECT pg_advisory_lock_shared(${this.#lockKey}); SELECT pg_advisory_unlock(${this.#lockKey})`,
     );
+    return (this.#epoch = epoch);
   }
 
   async joinFence(session: PostgresSession): Promise<void> {
     await session.execute(`SELECT pg_advisory_lock_shared(${this.#lockKey})`);
-    const sql = `SELECT FROM ${this.#table} WHERE application = $1 AND epoch = $2`;
-    this.#requireFence(await session.execute(sql, [this.#spec.application, this.#epoch]));
+    if ((await this.read(session))?.epoch !== this.#epoch) throw fenced(this.#spec);
   }
 
   async save(session: PostgresSession, { checkpoint, tables }: ApplicationState): Promise<void> {
     const changedTables = tables === this.#savedTables ? null : JSON.stringify(tables);
-    this.#requireFence(
-      await session.execute(
-        `UPDATE ${this.#table} SET position = $3, restart_token = $4, tables = coalesce($5, tables), updated_at = now()
-         WHERE application = $1 AND epoch = $2`,
-        [this.#spec.application, this.#epoch, checkpoint.position, checkpoint.restart, changedTables],
-      ),
+    const rows = await session.execute(
+      `UPDATE ${this.#table} SET position = $3, restart_token = $4, tables = coalesce($5, tables), updated_at = now()
+       WHERE application = $1 AND epoch = $2`,
+      [this.#spec.application, this.#epoch, checkpoint.position, checkpoint.restart, changedTables],
     );
+    if (rows !== 1) throw fenced(this.#spec);
     this.#savedTables = tables;
   }
 
@@ -108,24 +103,29 @@ export class StateTable {
     ]);
   }
 
-  async #lockAlone(session: PostgresSession): Promise<void> {
-    for (const deadline = Date.now() + FENCE_WAIT_MS; Date.now() < deadline; await sleep(20)) {
-      if (await session.execute(`SELECT WHERE pg_try_advisory_lock(${this.#lockKey})`)) return;
-      await session.execute(
+  /** Lets the older writer see why its connections end. One that hangs with the row locked is ended without it. */
+  async #giveNotice(session: PostgresSession): Promise<void> {
+    await session.execute(`SET lock_timeout = '1s'`);
+    await session
+      .execute(`UPDATE ${this.#table} SET epoch = epoch + 1 WHERE application = $1`, [this.#spec.application])
+      .catch((error) => {
+        if (!hasSqlState(error, LOCK_NOT_AVAILABLE)) throw error;
+      });
+    await session.execute('SET lock_timeout = 0');
+  }
+
+  async #lockAlone(session: PostgresSession): Promise<boolean> {
+    if (await session.execute(`SELECT WHERE pg_try_advisory_lock(${this.#lockKey})`)) return true;
+    await session
+      .execute(
         `SELECT pg_terminate_backend(pid) FROM pg_locks
          WHERE locktype = 'advisory' AND objsubid = 1 AND (classid::bigint << 32 | objid::bigint) = ${this.#lockKey}
            AND database = (SELECT oid FROM pg_database WHERE datname = current_database()) AND pid <> pg_backend_pid()`,
-      );
-    }
-    throw new TailraceError(
-      'busy',
-      `An older writer of ${this.#spec.application} still holds its fence in the target.`,
-    );
-  }
-
-  #requireFence(rows: number): void {
-    if (rows === 1) return;
-    const message = `A newer writer of ${this.#spec.application} has taken over the target.`;
-    throw new TailraceError('fenced', message, 'Run each extraction in one place only.');
+      )
+      .catch((error) => {
+        // Another user's writer ends by itself, at its next commit.
+        if (!hasSqlState(error, INSUFFICIENT_PRIVILEGE)) throw error;
+      });
+    return false;
   }
 }

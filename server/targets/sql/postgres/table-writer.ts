@@ -1,22 +1,48 @@
-import { type Block, BLOCK_BYTES, RecordKind } from '@/server/changes/block';
-import { BlockCursor } from '@/server/changes/block-cursor';
+import { BLOCK_BYTES, RecordKind } from '@/server/changes/block';
 import { ByteWriter } from '@/server/changes/byte-writer';
-import { qualifiedName, type TableShape } from '@/server/changes/table';
+import type { TableShape } from '@/server/changes/table';
 import type { CatalogColumn, CatalogTable } from '@/server/databases/postgres/catalog';
 import { rowToCopyText } from '@/server/databases/postgres/copy-text';
 import { PostgresError } from '@/server/databases/postgres/errors';
-import { quoteName, quoteNames, quoteOwnRows, quoteTable } from '@/server/databases/postgres/quoting';
+import { quoteNames, quoteOwnRows, quoteTable } from '@/server/databases/postgres/quoting';
+import type { PostgresSession } from '@/server/databases/postgres/session';
 import { TailraceError } from '@/server/errors';
-import type { RowEdit, SqlConnection, Statement, Step, TableWriter } from '../dialect';
+import type {
+  Ordering,
+  RowBatch,
+  RowEdit,
+  SqlConnection,
+  Statement,
+  Step,
+  TableWriter,
+} from '@/server/targets/sql/dialect';
+import { absentValue } from '@/server/targets/sql/planner';
 import type { PostgresConnection } from './connection';
+import { editSql } from './edit-sql';
 import { textArrays } from './text-arrays';
 
+export const sessionOf = (connection: SqlConnection) => (connection as PostgresConnection).session;
+
+export interface Traits {
+  ordering: Ordering;
+  /** Its foreign keys must act, because the source does not log what they do. */
+  cascades: boolean;
+  clearSql: string;
+  /** The target enforces the shape's key. */
+  uniqueKey: boolean;
+  /** The first column of each index. */
+  indexed: string[];
+}
+
 const copyText = new ByteWriter(2 * BLOCK_BYTES);
-const sessionOf = (connection: SqlConnection) => (connection as PostgresConnection).session;
+const COMPARABLE = new Set(['integer', 'decimal', 'text', 'uuid', 'date', 'timestamp']);
+const MAX_FILTERS = 4;
 
 /** Inserts go by `COPY`. Updates and deletes are one statement each, joined to arrays of their values. */
 export class PostgresTableWriter implements TableWriter {
+  readonly ordering: Ordering;
   readonly #table: CatalogTable;
+  readonly #traits: Traits;
   /** The target's column for each of the shape's. */
   readonly #columns: CatalogColumn[];
   /** 0 for a column that the target computes. */
@@ -26,105 +52,82 @@ export class PostgresTableWriter implements TableWriter {
   constructor(
     readonly shape: TableShape,
     table: CatalogTable,
-    readonly ordered: boolean,
-    readonly clearSql: string,
+    traits: Traits,
   ) {
+    this.ordering = traits.ordering;
     this.#table = table;
+    this.#traits = traits;
     this.#columns = shape.columns.map(({ name }) => table.columns.find((column) => column.name === name)!);
     this.#written = Uint8Array.from(this.#columns, ({ generated }) => (generated ? 0 : 1));
     const written = quoteNames(this.#columns.filter(({ generated }) => !generated));
     this.#copySql = `COPY ${quoteTable(table)} ${written && `(${written})`} FROM STDIN`;
   }
 
-  encode({ operation, edits, columns }: Step): Statement {
-    if (operation === RecordKind.Truncate) return (connection) => connection.execute(this.clearSql);
-    if (operation === RecordKind.Insert) return this.#insert(edits);
-    const { key } = this.shape;
-    const matched = key.length > 0 ? key : [...this.#columns.keys()];
-    const set = columns.filter((column) => this.#written[column] === 1);
-    const count = this.#columns.length;
-    const parameters = [...textArrays(edits, 'old', matched, count), ...textArrays(edits, 'new', set, count)];
-    const sql = this.#editSql(operation === RecordKind.Delete, matched, set);
-    return (connection) => explained(sessionOf(connection).execute(sql, parameters));
+  encode(step: Step): Statement {
+    if (step.operation === RecordKind.Insert) return this.#insert(step.edits);
+    if (step.operation === RecordKind.Truncate)
+      return (connection) => sessionOf(connection).execute(this.#traits.clearSql);
+    const run = this.#edit(step);
+    const cascading = step.operation === RecordKind.Delete || this.ordering === 'all' || step.edits[0]!.movesKey;
+    if (!this.#traits.cascades || !cascading) return (connection) => explained(run(sessionOf(connection)));
+    return async (connection) => {
+      await connection.control('SET LOCAL session_replication_role = origin');
+      const rows = await explained(run(sessionOf(connection)));
+      await connection.control('SET LOCAL session_replication_role = replica');
+      return rows;
+    };
   }
 
-  async load(connection: SqlConnection, blocks: AsyncIterable<Block>): Promise<void> {
-    const cursor = new BlockCursor();
-    const encode = (block: Block) => {
-      for (cursor.open(block.bytes); cursor.next();) {
-        if (cursor.kind === RecordKind.Insert) rowToCopyText(copyText, cursor.bytes, cursor.after, this.#written);
-      }
-      return copyText.take();
-    };
+  async load(connection: SqlConnection, batches: AsyncIterable<RowBatch>): Promise<void> {
+    const append = (bytes: Buffer, row: number) => this.#appendLine(bytes, row);
     async function* chunks() {
-      for await (const block of blocks) yield encode(block);
+      for await (const batch of batches) {
+        copyText.length = 0;
+        batch(append);
+        yield copyText.take();
+      }
     }
-    try {
-      await explained(sessionOf(connection).copyIn(this.#copySql, chunks()));
-    } catch (error) {
-      if (!(error instanceof TailraceError) || error.code !== 'change-refused') throw error;
-      const message = `The target refuses a row in the load of ${qualifiedName(this.shape)}: ${error.message}`;
-      throw new TailraceError('change-refused', message, 'Correct the target table and start the extraction again.');
-    }
+    await explained(sessionOf(connection).copyIn(this.#copySql, chunks()));
   }
 
   #insert(edits: RowEdit[]): Statement {
     const chunks: Buffer[] = [];
+    copyText.length = 0;
     for (const { newBytes, newRow } of edits) {
-      const absent = rowToCopyText(copyText, newBytes, newRow, this.#written);
-      if (absent >= 0) {
-        copyText.length = 0;
-        return () => Promise.reject(this.#absentValue(absent));
-      }
+      this.#appendLine(newBytes, newRow);
       if (copyText.length >= BLOCK_BYTES) chunks.push(copyText.take());
     }
     chunks.push(copyText.take());
     return (connection) => explained(sessionOf(connection).copyIn(this.#copySql, chunks));
   }
 
-  #absentValue(column: number): TailraceError {
-    const name = qualifiedName(this.shape);
-    return new TailraceError(
-      'change-refused',
-      `the source did not log its value of ${this.#columns[column]!.name}.`,
-      `Have the source log whole rows (REPLICA IDENTITY FULL), then run \`tailrace extract reload NAME ${name}\`.`,
-    );
+  #appendLine(bytes: Buffer, row: number): void {
+    const absent = rowToCopyText(copyText, bytes, row, this.#written);
+    if (absent >= 0) throw absentValue(this.shape, absent);
   }
 
-  /** The arrays become the rows of `s`: columns `o<n>` find the row, and `n<n>` are its new values. */
-  #editSql(isDelete: boolean, matched: number[], set: number[]): string {
-    const table = quoteOwnRows(this.#table);
-    const name = (column: number) => quoteName(this.#columns[column]!.name);
-    const value = (side: 'o' | 'n', column: number) => `s.${side}${column}::${this.#columns[column]!.castType}`;
-    const aliases = [...matched.map((column) => `o${column}`), ...set.map((column) => `n${column}`)];
-    const rows = `unnest(${aliases.map((_, at) => `$${at + 1}::text[]`).join(', ')}) s(${aliases.join(', ')})`;
+  #edit({ operation, edits, columns }: Step): (session: PostgresSession) => Promise<number> {
+    const { shape } = this;
+    const { key } = shape;
+    const set = operation === RecordKind.Update ? columns.filter((column) => this.#written[column] === 1) : undefined;
+    const old = textArrays(shape, edits, 'old', key.length > 0 ? key : [...this.#columns.keys()]);
+    const parameters = [...old.arrays, ...textArrays(shape, edits, 'new', set ?? []).arrays];
+    const audited = key.length > 0 && edits.length > 1 && !this.#traits.uniqueKey;
+    const filters = key.length > 0 ? [] : this.#filters(old.withNulls);
+    const sql = editSql({ table: quoteOwnRows(this.#table), columns: this.#columns, set, key, filters, audited });
+    if (!audited) return (session) => session.execute(sql, parameters);
+    return async (session) => {
+      const touched = await session.queryOne<{ rows: number; edits: number }>(sql, parameters);
+      return touched.rows === touched.edits ? touched.rows : 0;
+    };
+  }
 
-    // An identity column cannot be set even to its own value, so it has to be the same already.
-    const movable = (column: number) => this.#columns[column]!.identity !== 'always' || this.shape.key.includes(column);
-    const assignments = set.filter(movable).map((column) => `${name(column)} = ${value('n', column)}`);
-    const unchanged = set
-      .filter((column) => !movable(column))
-      .map((column) => `t.${name(column)} = ${value('n', column)}`);
-
-    let from = rows;
-    let conditions = matched.map((column) => `t.${name(column)} = ${value('o', column)}`);
-    if (this.shape.key.length === 0) {
-      // Rows are compared as text, which every type has, and the nth edit of identical rows gets the nth of them.
-      const text = (expression: string) => `format('%L', ${expression})`;
-      const image = (of: (column: number) => string) =>
-        `ARRAY[${matched.map((column) => text(of(column))).join(', ')}]::text[] COLLATE "C"`;
-      const old = (column: number) => `s.o${column}::${this.#columns[column]!.nativeType}`;
-      from = `(WITH wanted AS (SELECT *, row_number() OVER (PARTITION BY image) FROM (SELECT *, ${image(old)} AS image FROM ${rows}) s),
-               found AS (SELECT *, row_number() OVER (PARTITION BY image)
-                         FROM (SELECT tableoid AS leaf, ctid AS place, ${image((column) => `t.${name(column)}`)} AS image FROM ${table} t) t
-                         WHERE image IN (SELECT image FROM wanted))
-               SELECT * FROM wanted JOIN found USING (image, row_number)) s`;
-      conditions = ['t.tableoid = s.leaf', 't.ctid = s.place'];
-    }
-    const where = [...conditions, ...unchanged].join(' AND ');
-    if (isDelete) return `DELETE FROM ${table} t USING ${from} WHERE ${where}`;
-    if (assignments.length === 0) return `SELECT FROM ${table} t, ${from} WHERE ${where}`;
-    return `UPDATE ${table} t SET ${assignments.join(', ')} FROM ${from} WHERE ${where}`;
+  #filters(withNulls: Set<number>): number[] {
+    const rank = (column: number) => (this.#traits.indexed.includes(this.#columns[column]!.name) ? 0 : 1);
+    return [...this.#columns.keys()]
+      .filter((column) => !withNulls.has(column) && COMPARABLE.has(this.#columns[column]!.type.kind))
+      .sort((a, b) => rank(a) - rank(b))
+      .slice(0, MAX_FILTERS);
   }
 }
 

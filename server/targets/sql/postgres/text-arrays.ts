@@ -1,6 +1,8 @@
 import { copyBytes, readUint32, writeUint32 } from '@/server/changes/byte-writer';
 import { CELL_HEADER_BYTES, cellOffsets, locateCells, Tag } from '@/server/changes/row';
-import type { RowEdit } from '../dialect';
+import type { TableShape } from '@/server/changes/table';
+import type { RowEdit } from '@/server/targets/sql/dialect';
+import { absentValue } from '@/server/targets/sql/planner';
 
 const TEXT_OID = 25;
 const ARRAY_HEADER_BYTES = 20;
@@ -10,8 +12,15 @@ const NULL_LENGTH = -1;
  * For each of `columns`, its values in the edits' old or new rows as a `text[]` in binary form. An element is a length
  * and bytes, just as in a row, so nothing is escaped.
  */
-export function textArrays(edits: RowEdit[], side: 'old' | 'new', columns: number[], columnCount: number): Buffer[] {
-  const cells = cellOffsets(columnCount);
+export function textArrays(
+  shape: TableShape,
+  edits: RowEdit[],
+  side: 'old' | 'new',
+  columns: number[],
+): { arrays: Buffer[]; withNulls: Set<number> } {
+  const withNulls = new Set<number>();
+  if (columns.length === 0) return { arrays: [], withNulls };
+  const cells = cellOffsets(shape.columns.length);
   const locate = (edit: RowEdit) => {
     const bytes = side === 'old' ? edit.oldBytes : edit.newBytes;
     locateCells(bytes, side === 'old' ? edit.oldRow : edit.newRow, cells);
@@ -24,6 +33,8 @@ export function textArrays(edits: RowEdit[], side: 'old' | 'new', columns: numbe
     for (let at = 0; at < columns.length; at++) {
       const cell = cells[columns[at]!]!;
       if (bytes[cell] === Tag.Value) sizes[at]! += readUint32(bytes, cell + 1);
+      else if (bytes[cell] === Tag.Null) withNulls.add(columns[at]!);
+      else throw absentValue(shape, columns[at]!);
     }
   }
 
@@ -52,5 +63,5 @@ export function textArrays(edits: RowEdit[], side: 'old' | 'new', columns: numbe
       }
     }
   }
-  return arrays;
+  return { arrays, withNulls };
 }

@@ -1,0 +1,82 @@
+import { qualifiedName, type TableName, type TableShape } from '@/server/changes/table';
+import { requirePassed } from '@/server/checks';
+import { TailraceError } from '@/server/errors';
+import type { ApplicationState, TableState } from '@/server/targets/target';
+import type { SqlConnection, SqlTargetSpec, TableWriter, TargetTable } from './dialect';
+import { findMisfit, type Misfit } from './fit';
+import { RowGuard } from './row-guard';
+
+/** How rows of one shape reach their table. */
+export interface Route {
+  writer: TableWriter;
+  guard: RowGuard | undefined;
+}
+
+interface Server {
+  connection: SqlConnection;
+  database: TableShape['database'];
+  defaultSchema: string;
+}
+
+/** Finds, creates and remembers the target table of each source table. */
+export class TargetTables {
+  /** Both by qualified source name. */
+  readonly #tables = new Map<string, TargetTable>();
+  readonly #delivered = new Map<string, TableState['columns']>();
+
+  constructor(
+    readonly spec: SqlTargetSpec,
+    readonly server: Server,
+  ) {}
+
+  nameOf({ database, schema, name }: TableShape): TableName {
+    const keepsSchema = database === 'postgres' && this.server.database === 'postgres';
+    return { schema: this.spec.targetSchema ?? (keepsSchema ? schema : this.server.defaultSchema), name };
+  }
+
+  /** As it was when last described. */
+  get(shape: TableShape): TargetTable | undefined {
+    return this.#tables.get(qualifiedName(shape));
+  }
+
+  async describe(shapes: TableShape[]): Promise<(TargetTable | undefined)[]> {
+    const found = await this.server.connection.findTables(shapes.map((shape) => this.nameOf(shape)));
+    shapes.forEach((shape, at) => {
+      if (found[at]) this.#tables.set(qualifiedName(shape), found[at]);
+      else this.#tables.delete(qualifiedName(shape));
+    });
+    return found;
+  }
+
+  async createMissing(shapes: TableShape[], loaded: boolean): Promise<void> {
+    const missing = shapes.filter((shape) => !this.get(shape));
+    if (missing.length === 0) return;
+    const named = missing.map((shape): [TableName, TableShape] => [this.nameOf(shape), shape]);
+    await this.server.connection.createTables(named, loaded);
+    await this.describe(missing);
+  }
+
+  /** Learns which columns each table has been given, so that a renamed one is not taken for a new one. */
+  recall(state: ApplicationState | undefined): void {
+    for (const [name, { columns }] of Object.entries(state?.tables ?? {})) this.#delivered.set(name, columns);
+  }
+
+  misfit(shape: TableShape): Misfit | undefined {
+    const table = this.get(shape);
+    if (!table) return { message: 'it does not exist.', fix: 'Start the extraction again.' };
+    return findMisfit(table, shape, this.#delivered.get(qualifiedName(shape)) ?? []);
+  }
+
+  route(shape: TableShape): Route {
+    const [name, misfit] = [qualifiedName(shape), this.misfit(shape)];
+    const table = this.get(shape);
+    requirePassed(table?.faults(shape) ?? []);
+    if (!table || misfit) {
+      const message = `The target table for ${name} does not fit: ${misfit?.message}`;
+      throw new TailraceError('shape-mismatch', message, misfit?.fix);
+    }
+    const columns = shape.columns.map(({ id, name }): [number, string] => [id, name]);
+    this.#delivered.set(name, columns);
+    return { writer: table.writer(shape), guard: RowGuard.for(table, shape, this.spec.valuePolicies) };
+  }
+}
