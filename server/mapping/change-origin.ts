@@ -1,0 +1,103 @@
+import { RECORD_HEADER_BYTES } from '@/server/changes/block';
+import { ByteWriter, readUint32, writeUint32 } from '@/server/changes/byte-writer';
+import type { Checkpoint } from '@/server/changes/token';
+
+const HEX_DIGITS = Buffer.from('0123456789ABCDEF');
+const INDEX_BYTES = 4;
+const TIMESTAMP_DIGITS = 24;
+const SECOND_DIGITS = 14;
+const ZERO = 0x30;
+
+function setBytes(target: ByteWriter, bytes: Uint8Array, start: number, end: number): void {
+  target.length = 0;
+  target.copy(bytes, start, end);
+}
+
+/** Writes the hex of `source` from `start` on, to the matching place in `text`. */
+function spellHex(text: ByteWriter, { bytes, length }: ByteWriter, start: number): void {
+  text.length = 2 * start;
+  const digits = text.reserve(2 * (length - start));
+  for (let at = start; at < length; at++) {
+    digits[2 * at] = HEX_DIGITS[bytes[at]! >> 4]!;
+    digits[2 * at + 1] = HEX_DIGITS[bytes[at]! & 15]!;
+  }
+  text.length = 2 * length;
+}
+
+/** Where the current change comes from: its UOW and its tokens, as bytes that are ready to copy. Never allocates. */
+export class ChangeOrigin {
+  readonly sequence = new ByteWriter(64);
+  readonly sequenceHex = new ByteWriter(128);
+  /** The restart token that reads this UOW again. */
+  readonly restart = new ByteWriter(64);
+  readonly restartHex = new ByteWriter(128);
+  /** The commit time in UTC: YYYYMMDDhhmmss and ten digits of fraction. */
+  readonly timestamp = new ByteWriter(TIMESTAMP_DIGITS);
+  /** Both are empty if unknown. */
+  readonly uowId = new ByteWriter(64);
+  readonly user = new ByteWriter(64);
+  timeUs = 0;
+  /** Differs from one UOW to the next, for whoever caches something per UOW. */
+  serial = 0;
+  #positionBytes = 0;
+  #second = NaN;
+
+  get position(): string {
+    return this.sequenceHex.bytes.toString('latin1', 0, 2 * this.#positionBytes);
+  }
+
+  /** Takes up the Begin record at `offset`. */
+  begin(bytes: Buffer, offset: number): void {
+    const time = offset + RECORD_HEADER_BYTES;
+    const position = time + 9;
+    const restart = position + bytes[time + 8]! + 4;
+    const id = restart + readUint32(bytes, restart - 4) + 2;
+    const user = id + bytes.readUInt16BE(id - 2) + 2;
+    setBytes(this.sequence, bytes, position, restart - 4);
+    setBytes(this.restart, bytes, restart, id - 2);
+    setBytes(this.uowId, bytes, id, user - 2);
+    setBytes(this.user, bytes, user, user + bytes.readUInt16BE(user - 2));
+    this.#start(bytes.readInt32BE(time) * 2 ** 32 + readUint32(bytes, time + 4));
+  }
+
+  /** For the rows of a load, which belong to no UOW. */
+  beginLoad({ position, restart }: Checkpoint, timeMs: number): void {
+    this.sequence.length = this.restart.length = this.uowId.length = this.user.length = 0;
+    this.sequence.copy(Buffer.from(position, 'hex'));
+    this.restart.copy(Buffer.from(restart, 'hex'));
+    this.#start(timeMs * 1000);
+  }
+
+  /**
+   * Moves to the change with this index. Where one change gives several messages, each later one has a `part`, which
+   * follows the token as one more byte, so that tokens still ascend strictly.
+   */
+  moveTo(index: number, part = 0): void {
+    const { sequence } = this;
+    sequence.length = this.#positionBytes;
+    const bytes = sequence.reserve(INDEX_BYTES + 1);
+    writeUint32(bytes, sequence.length, index);
+    sequence.length += INDEX_BYTES;
+    if (part > 0) bytes[sequence.length++] = part;
+    spellHex(this.sequenceHex, sequence, this.#positionBytes);
+  }
+
+  #start(timeUs: number): void {
+    this.serial++;
+    this.timeUs = timeUs;
+    this.#positionBytes = this.sequence.length;
+    spellHex(this.sequenceHex, this.sequence, 0);
+    spellHex(this.restartHex, this.restart, 0);
+    const { bytes } = this.timestamp;
+    const second = Math.floor(timeUs / 1e6);
+    if (second !== this.#second) {
+      this.#second = second;
+      bytes.fill(ZERO).write(new Date(second * 1000).toISOString().replace(/\D/g, ''), 'latin1');
+      this.timestamp.length = TIMESTAMP_DIGITS;
+    }
+    for (let at = SECOND_DIGITS + 5, left = (timeUs - second * 1e6) | 0; at >= SECOND_DIGITS; at--) {
+      bytes[at] = ZERO + (left % 10);
+      left = (left / 10) | 0;
+    }
+  }
+}
