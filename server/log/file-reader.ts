@@ -1,6 +1,6 @@
 import { type FileHandle, open } from 'node:fs/promises';
 import { type Block, readBoundary } from '@/server/changes/block';
-import { codeOf, TailraceError } from '@/server/errors';
+import { codeOf } from '@/server/errors';
 import type { LogFolder } from './folder';
 import {
   checkPreamble,
@@ -8,9 +8,9 @@ import {
   type FileHeader,
   FRAME_HEADER_BYTES,
   frameIsIntact,
+  missingFile,
   NO_BOUNDARY,
   PREAMBLE_BYTES,
-  RELOAD_FIX,
 } from './format';
 
 /** Small frames, from a quiet stream, are read this many bytes at a time and joined. */
@@ -34,9 +34,7 @@ export class LogFileReader {
   static async open(folder: LogFolder, number: number): Promise<LogFileReader> {
     const path = folder.pathOf(number);
     const file = await open(path, 'r').catch((error) => {
-      throw codeOf(error) === 'ENOENT'
-        ? new TailraceError('gap', `The log file ${path} is missing.`, RELOAD_FIX)
-        : error;
+      throw codeOf(error) === 'ENOENT' ? missingFile(path) : error;
     });
     const reader = new LogFileReader(path, file);
     try {

@@ -91,3 +91,7 @@ export const RELOAD_FIX =
 export function damaged(path: string, cause: string): TailraceError {
   return new TailraceError('damaged-log', `The log file ${path} is damaged: ${cause}.`, RELOAD_FIX);
 }
+
+export function missingFile(path: string): TailraceError {
+  return new TailraceError('gap', `The log file ${path} is missing.`, RELOAD_FIX);
+}

@@ -1,7 +1,7 @@
 import { truncate } from 'node:fs/promises';
 import { LogFileReader } from './file-reader';
 import type { LogFolder } from './folder';
-import { damaged, type LogFileEntry } from './format';
+import { damaged, type LogFileEntry, missingFile } from './format';
 import { Tally } from './tally';
 
 /** Works out a file's CDCT entry from its intact frames, up to the last boundary among them. */
@@ -36,5 +36,6 @@ export async function recover(folder: LogFolder): Promise<LogFileEntry | undefin
   }
   // A seal outlives a lost file, so that its number is never used for other changes.
   const last = Math.max(numbers.at(-1) ?? 0, [...sealed].at(-1) ?? 0);
+  if (folder.readMark(last + 1) > 0) throw missingFile(folder.pathOf(last + 1));
   return last > 0 ? folder.readSeal(last) : undefined;
 }
