@@ -43,7 +43,7 @@ export class PostgresServer {
   readonly version: number;
   readonly dataDir: string;
   readonly #scratch: Scratch;
-  readonly #password = randomBytes(18).toString('base64url');
+  #password = randomBytes(18).toString('base64url');
   #port = 0;
   #authority: Authority | undefined;
   #child: Child | undefined;
@@ -59,9 +59,27 @@ export class PostgresServer {
 
   static async start(options: PostgresOptions): Promise<PostgresServer> {
     const binDir = options.binDir ?? dirname(await getProgram(`postgres-${options.version ?? 18}`));
+    return PostgresServer.#launch(binDir, options, (server) => server.#createCluster());
+  }
+
+  /** A copy of this server that follows it through a new physical slot. */
+  startStandby(slot: string, options: PostgresOptions = {}): Promise<PostgresServer> {
+    return PostgresServer.#launch(this.binDir, options, async (standby) => {
+      standby.#password = this.#password;
+      const follow = ['--dbname', this.url(), '--write-recovery-conf', '--create-slot', '--slot', slot];
+      const args = ['--pgdata', standby.dataDir, ...follow, '--checkpoint', 'fast', '--no-sync', '--no-manifest'];
+      await run(join(this.binDir, 'pg_basebackup'), args, standby.#childOptions());
+    });
+  }
+
+  static async #launch(
+    binDir: string,
+    options: PostgresOptions,
+    createData: (server: PostgresServer) => Promise<void>,
+  ) {
     const server = new PostgresServer(binDir, await createScratch('postgres', serverAccount()));
     try {
-      await server.#createCluster();
+      await createData(server);
       await server.#configure(options);
       await server.#startOnFreePort();
       return server;

@@ -5,6 +5,7 @@ import type { Check } from '@/server/checks';
 import { quoteName } from '@/server/databases/postgres/quoting';
 import { instanceOf, SessionSet } from '@/server/databases/postgres/session';
 import type { Notify, Snapshot, Source, SourceSpec, StreamOptions, TableSelection } from '../source';
+import { checkFailover, FAILOVER_SLOTS_FROM, readStandbys } from './failover';
 import { checkpointBefore, identifySystem, parseLsn, parseRestart, positionBefore, writeMarker } from './positions';
 import {
   awaitEarlierWriters,
@@ -21,8 +22,6 @@ import { createSlot, dropSlot, readSlot, requireSameHistory, requireSlot, slotNa
 import { openSnapshot } from './snapshot';
 import { PostgresStream } from './stream';
 import { checkTables } from './table-checks';
-
-const FAILOVER_SLOTS_FROM = 170000;
 
 export class PostgresSource implements Source {
   readonly #spec: SourceSpec;
@@ -58,6 +57,7 @@ export class PostgresSource implements Source {
     return [
       version,
       ...(await checkServer(this.#sessions, facts, publication, newReaders)),
+      checkFailover(await readStandbys(session)),
       ...checkTables(
         tables.map((table, at) => [selections[at]!, table]),
         { user: facts.user, publication },

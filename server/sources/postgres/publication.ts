@@ -7,7 +7,7 @@ import type { PostgresSession } from '@/server/databases/postgres/session';
 import type { Notify, SourceSpec } from '../source';
 
 export interface Membership {
-  /** Changes when the table leaves the publication and joins again. 0 if it is published with its schema. */
+  /** Changes when the table leaves the publication and joins again. */
   id: number;
   columns: string[];
   hasColumnList: boolean;
@@ -51,11 +51,12 @@ export async function readPublication(session: PostgresSession, spec: SourceSpec
     [name],
   );
   const members = await session.query<Membership & { oid: number }>(
-    `SELECT c.oid, coalesce(r.oid, 0) AS id, to_json(t.attnames) AS columns, r.prattrs IS NOT NULL AS "hasColumnList",
+    `SELECT c.oid, coalesce(r.oid, s.oid, p.oid) AS id, to_json(t.attnames) AS columns, r.prattrs IS NOT NULL AS "hasColumnList",
             t.rowfilter AS "rowFilter"
      FROM pg_publication_tables t JOIN pg_publication p USING (pubname)
      JOIN pg_namespace n ON n.nspname = t.schemaname JOIN pg_class c ON c.relnamespace = n.oid AND c.relname = t.tablename
-     LEFT JOIN pg_publication_rel r ON r.prpubid = p.oid AND r.prrelid = c.oid WHERE pubname = $1`,
+     LEFT JOIN pg_publication_rel r ON r.prpubid = p.oid AND r.prrelid = c.oid
+     LEFT JOIN pg_publication_namespace s ON s.pnpubid = p.oid AND s.pnnspid = n.oid WHERE pubname = $1`,
     [name],
   );
   const knowsGenerated = (await serverVersion(session)) >= PUBLISHES_GENERATED_FROM;

@@ -7,6 +7,11 @@ import { type Publication, publicationOptions } from './publication';
 const OLDEST_VERSION = 15;
 const NEWEST_TESTED_VERSION = 18;
 
+interface Capacity {
+  limit: number;
+  used: number;
+}
+
 export interface ServerFacts {
   user: string;
   database: string;
@@ -14,8 +19,8 @@ export interface ServerFacts {
   standby: boolean;
   walLevel: string;
   encoding: string;
-  freeSlots: number;
-  freeSenders: number;
+  slots: Capacity;
+  senders: Capacity;
   walLimited: boolean;
   synchronousStandbys: string;
   mayCreate: boolean;
@@ -26,8 +31,10 @@ export function readServerFacts(session: PostgresSession): Promise<ServerFacts> 
     SELECT current_user AS user, current_database() AS database, pg_is_in_recovery() AS standby,
       current_setting('server_version_num')::int / 10000 AS version, current_setting('wal_level') AS "walLevel",
       current_setting('server_encoding') AS encoding, current_setting('max_slot_wal_keep_size', true) <> '-1' AS "walLimited",
-      current_setting('max_replication_slots')::int - (SELECT count(*) FROM pg_replication_slots)::int AS "freeSlots",
-      current_setting('max_wal_senders')::int - (SELECT count(*) FROM pg_stat_replication)::int AS "freeSenders",
+      (SELECT json_build_object('limit', current_setting('max_replication_slots')::int, 'used', count(*))
+       FROM pg_replication_slots) AS slots,
+      (SELECT json_build_object('limit', current_setting('max_wal_senders')::int, 'used', count(*))
+       FROM pg_stat_replication) AS senders,
       current_setting('synchronous_standby_names') AS "synchronousStandbys",
       has_database_privilege(current_database(), 'CREATE') AS "mayCreate"`);
 }
@@ -59,14 +66,14 @@ export async function checkServer(
   const role = quoteName(facts.user);
   // An initial load takes one more of each for a moment.
   const needed = newReaders + 1;
-  const capacity = (name: string, setting: string, free: number, advice = '') =>
+  const capacity = (name: string, setting: string, { limit, used }: Capacity, advice = '') =>
     check(
       name,
-      `${setting} leaves ${free} free.`,
-      free < needed && {
+      `${setting} leaves ${limit - used} free.`,
+      limit - used < needed && {
         warning: newReaders === 0,
-        message: `${setting} leaves ${free} free, and capture and loading need ${needed}.`,
-        fix: `Raise it by ${needed - free} or more with ALTER SYSTEM SET ${setting}, and restart the server. ${hosted(setting)}${advice}`,
+        message: `${setting} leaves ${limit - used} free, and capture and loading need ${needed}.`,
+        fix: `ALTER SYSTEM SET ${setting} = ${used + needed}; or more, then restart the server. ${hosted(setting)}${advice}`,
       },
     );
   const loginProblem = await sessions.using({ replication: true }, () => Promise.resolve(undefined)).catch(toProblem);
@@ -91,15 +98,15 @@ export async function checkServer(
       'replication-login',
       `${facts.user} may open a replication connection.`,
       loginProblem &&
-        facts.freeSenders > 0 && {
+        facts.senders.used < facts.senders.limit && {
           message: `${facts.user} cannot open a replication connection. ${loginProblem.message}`,
           fix:
             `ALTER ROLE ${role} REPLICATION; which is also the fix on Cloud SQL and Azure. RDS and Aurora: GRANT rds_replication ` +
             `TO ${role}; Connect to the server itself, not through a connection pooler.`,
         },
     ),
-    capacity('replication-slots', 'max_replication_slots', facts.freeSlots, ' Or drop a slot that is no longer used.'),
-    capacity('wal-senders', 'max_wal_senders', facts.freeSenders),
+    capacity('replication-slots', 'max_replication_slots', facts.slots, ' Or drop a slot that is no longer used.'),
+    capacity('wal-senders', 'max_wal_senders', facts.senders),
     check(
       'encoding',
       `The database's encoding, ${facts.encoding}, converts to UTF-8.`,

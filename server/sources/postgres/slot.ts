@@ -3,6 +3,7 @@ import { hasSqlState } from '@/server/databases/postgres/errors';
 import type { PostgresSession, SessionSet } from '@/server/databases/postgres/session';
 import { TailraceError } from '@/server/errors';
 import type { Notify } from '../source';
+import { requirePrimary } from './failover';
 import { formatLsn, parseLsn, type RestartToken } from './positions';
 import { describeProcesses } from './publication';
 
@@ -105,6 +106,7 @@ export function requireSlotCovers(name: string, slot: Slot | undefined, lsn: big
 /** Refuses another server, and a restored or promoted one that lacks WAL that we have read. */
 export async function requireSameHistory(replication: PostgresSession, server: RestartToken, ours: RestartToken) {
   if (server.systemId !== ours.systemId) throw gap('This is not the PostgreSQL server that capture began on.');
+  await requirePrimary(replication);
   let sharedUpTo = server.timeline === ours.timeline ? server.lsn : 0n;
   if (server.timeline > ours.timeline) {
     const { content } = await replication.queryOne<{ content: string }>(`TIMELINE_HISTORY ${server.timeline}`);

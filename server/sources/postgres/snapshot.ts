@@ -9,7 +9,8 @@ import { quoteNames, quoteOwnRows, quoteText } from '@/server/databases/postgres
 import type { PostgresSession, SessionSet } from '@/server/databases/postgres/session';
 import { TailraceError } from '@/server/errors';
 import type { Notify, Snapshot, SnapshotPart, SourceSpec, TableSelection } from '../source';
-import { checkpointBefore, identifySystem } from './positions';
+import { awaitStandbys } from './failover';
+import { checkpointBefore, identifySystem, parseRestart } from './positions';
 import { readPublication } from './publication';
 import { requireTables, shapeFromCatalog } from './shapes';
 import { createSlot } from './slot';
@@ -44,6 +45,7 @@ export async function openSnapshot(
     await Promise.all(lanes.map((lane) => lockTables(lane, tables)));
     const pages = await measureUnchanged(first, tables);
     const publication = await readPublication(first, spec);
+    await awaitStandbys(await sessions.shared(), parseRestart(checkpoint.restart).lsn, notify);
     const parts = tables.flatMap((table, at) => {
       const shape = shapeFromCatalog(selections[at]!, table, publication, spec.images);
       return splitTable(lanes, table, shape, pages, publication.members.get(table.oid)?.rowFilter);

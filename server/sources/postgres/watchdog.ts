@@ -4,6 +4,7 @@ import { type CatalogTable, findTables, findTablesByOid } from '@/server/databas
 import type { PostgresSession, SessionSet } from '@/server/databases/postgres/session';
 import { TailraceError } from '@/server/errors';
 import type { CapturedTable, SourceSpec, StreamOptions } from '../source';
+import { checkFailover, readStandbys } from './failover';
 import { type Publication, readPublication } from './publication';
 import { oidOf, tableIdOf } from './shapes';
 import { gap, readSlot, slotName } from './slot';
@@ -18,7 +19,7 @@ export class Watchdog {
   #timer?: NodeJS.Timeout;
   #stopped = false;
   #failure?: TailraceError;
-  /** By table oid, its partitions when the stream started. */
+  /** By table oid, its partitions' files when the stream started. */
   readonly #partitions = new Map<number, string>();
 
   constructor(
@@ -76,6 +77,8 @@ export class Watchdog {
         fix: 'Let capture catch up, end long transactions on the source, or raise max_slot_wal_keep_size.',
       });
     }
+    const failover = checkFailover(await readStandbys(session));
+    if (failover.result !== 'passed') warnings.push(failover);
     this.options.onHealth({
       retainedBytes: retainedBytes ?? undefined,
       headroomBytes: headroomBytes ?? undefined,
@@ -117,13 +120,13 @@ export class Watchdog {
     if (qualifiedName(catalog) !== name) {
       warnings.push(warning('table-exists', `${name} was renamed to ${qualifiedName(catalog)}.`, reapply));
     }
-    const partitions = catalog.leaves.map(({ oid }) => oid).join();
+    const partitions = catalog.partitioned ? catalog.leaves.map(({ fileNode }) => fileNode).join() : '';
     if (!this.#partitions.has(catalog.oid)) this.#partitions.set(catalog.oid, partitions);
     if (this.#partitions.get(catalog.oid) !== partitions) {
       warnings.push(
         warning(
           'partitions',
-          `The partitions of ${name} changed. PostgreSQL sends no rows for an attached, detached or dropped partition.`,
+          `The partitions of ${name} changed. PostgreSQL sends no rows for a partition that is attached, detached, dropped or truncated alone.`,
           `If it held rows, run \`tailrace extract reload NAME ${name}\`.`,
         ),
       );
