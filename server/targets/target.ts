@@ -3,6 +3,8 @@ import type { TableShape } from '@/server/changes/table';
 import type { Checkpoint, SequenceToken } from '@/server/changes/token';
 import type { Check } from '@/server/checks';
 
+export const GONE_COLUMN = -1;
+
 export interface TableState {
   /** The registration that the target's rows come from. */
   registrationId: string;
@@ -10,10 +12,12 @@ export interface TableState {
   destination: string;
   /** The user's choice of columns, as opaque text. */
   selection: string;
-  /** The id and name of each column last delivered. */
+  /** The id and name of each column delivered since the last load. One that has gone has the id `GONE_COLUMN`. */
   columns: [id: number, name: string][];
   /** How many reloads had been asked for when they were loaded. */
   reloads: number;
+  /** The table joined the stream without a load, so the destination may hold rows that we did not write. */
+  adopted?: boolean;
   /** `loading`: the rows are ours but incomplete. `detached`: the table has left the application. */
   phase: 'loading' | 'streaming' | 'detached';
   /** The table has every change up to this token, or up to the application's checkpoint if that is later. */

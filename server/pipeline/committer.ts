@@ -1,0 +1,99 @@
+import type { ApplicationState, Pace, Target } from '@/server/targets/target';
+import type { Parcel } from './delivery';
+import type { Ledger } from './ledger';
+import type { Meter } from './meter';
+
+const USUAL_PACE: Pace = { idleMs: 0, busyMs: 1000 };
+/** Saving progress writes to the target, which may be the source's own server and so cause more progress. */
+const PROGRESS_SAVE_MS = 60_000;
+
+export interface CommitEvents {
+  onCommitted(state: ApplicationState): void;
+  onFailure(error: unknown): void;
+}
+
+/** Writes parcels to a target and commits them in groups, at UOW ends only, while the next group is being written. */
+export class Committer {
+  readonly #target: Target;
+  readonly #ledger: Ledger;
+  readonly #meter: Meter;
+  readonly #events: CommitEvents;
+  readonly #inFlight: Promise<void>[] = [];
+  #timer?: NodeJS.Timeout;
+  /** False while a write runs, inside a UOW and after a failure. */
+  #mayCommit = true;
+  #backlog = false;
+  #uncommitted?: { sinceMs: number; changes: number };
+  #saved: { state: ApplicationState; atMs: number };
+
+  constructor(target: Target, ledger: Ledger, meter: Meter, events: CommitEvents) {
+    this.#target = target;
+    this.#ledger = ledger;
+    this.#meter = meter;
+    this.#events = events;
+    this.#saved = { state: ledger.state, atMs: Date.now() };
+  }
+
+  async write(parcel: Parcel): Promise<void> {
+    const { end } = parcel;
+    if (parcel.bytes.length > 0) {
+      // Finished UOWs must not wait for a long one, nor fail with one that is refused.
+      if ((!end || parcel.reshapes) && this.#uncommitted) await this.#commitNow();
+      if (end) this.#meter.read(end.position, end.timeMs);
+      this.#mayCommit = false;
+      await this.#target.write(parcel);
+      this.#mayCommit = end !== undefined;
+      (this.#uncommitted ??= { sinceMs: Date.now(), changes: 0 }).changes += parcel.changes;
+    }
+    if (end) this.#ledger.advance(end);
+    this.#backlog = parcel.backlog ?? false;
+    this.#commitIfDue();
+  }
+
+  /** Commits every finished UOW, and waits for it. Returns false if the target holds part of another. */
+  async settle(): Promise<boolean> {
+    if (this.#uncommitted || this.#ledger.state !== this.#saved.state) await this.#commitNow();
+    while (this.#inFlight.length > 0) await this.#inFlight[0];
+    clearTimeout(this.#timer);
+    return this.#mayCommit;
+  }
+
+  async #commitNow(): Promise<void> {
+    while (this.#inFlight.length > 1) await this.#inFlight[0];
+    if (this.#mayCommit) this.#commit();
+  }
+
+  readonly #commitIfDue = (): void => {
+    clearTimeout(this.#timer);
+    if (!this.#mayCommit || this.#inFlight.length > (this.#backlog && this.#uncommitted ? 1 : 0)) return;
+    const { idleMs, busyMs } = this.#target.pace ?? USUAL_PACE;
+    let dueAtMs = this.#saved.atMs + PROGRESS_SAVE_MS;
+    if (this.#uncommitted) {
+      dueAtMs = this.#uncommitted.sinceMs + (this.#backlog ? busyMs : idleMs);
+    } else {
+      this.#meter.durable(this.#ledger.state.checkpoint.position);
+      if (this.#ledger.state === this.#saved.state) return;
+    }
+    if (dueAtMs <= Date.now()) this.#commit();
+    else this.#timer = setTimeout(this.#commitIfDue, dueAtMs - Date.now());
+  };
+
+  #commit(): void {
+    const { state } = this.#ledger;
+    const changes = this.#uncommitted?.changes ?? 0;
+    this.#uncommitted = undefined;
+    this.#saved = { state, atMs: Date.now() };
+    const commit = Promise.all([this.#inFlight.at(-1), this.#target.commit(state)]).then(() => {
+      void this.#inFlight.shift();
+      this.#meter.addRows(changes);
+      this.#meter.durable(state.checkpoint.position);
+      this.#events.onCommitted(state);
+      this.#commitIfDue();
+    });
+    this.#inFlight.push(commit);
+    commit.catch((error) => {
+      this.#mayCommit = false;
+      this.#events.onFailure(error);
+    });
+  }
+}

@@ -1,0 +1,72 @@
+import type { Position } from '@/server/changes/token';
+import type { Activity } from '@/server/schemas/activity';
+import type { Reporter } from './reports';
+
+const REPORT_MS = 200;
+const RATE_WINDOW_MS = 2000;
+/** A step that stops saying what it waits for has stopped waiting. */
+const WAITING_SHOWN_MS = 2500;
+
+/** Keeps a worker's activity, and reports it when it has changed. */
+export class Meter {
+  readonly #report: Reporter;
+  readonly #timer = setInterval(() => this.flush(), REPORT_MS).unref();
+  #facts: Omit<Activity, 'rowsPerSecond' | 'lagMs' | 'waitingFor'> = { state: 'starting', rows: 0 };
+  readonly #samples: [atMs: number, rows: number][] = [[Date.now(), 0]];
+  /** The commit times of what has been read and is not durable yet, oldest first. */
+  readonly #pending: [position: Position, timeMs: number][] = [];
+  #lastLag = { atMs: 0, lagMs: 0 };
+  #waiting = { atMs: 0, what: '' };
+  #reported = '';
+
+  constructor(report: Reporter) {
+    this.#report = report;
+  }
+
+  set(facts: Partial<Pick<Activity, 'state' | 'load' | 'source' | 'position'>>): void {
+    Object.assign(this.#facts, facts);
+  }
+
+  readonly waitingFor = (what: string): void => {
+    this.#waiting = { atMs: Date.now(), what };
+  };
+
+  addRows(rows: number): void {
+    this.#facts.rows += rows;
+  }
+
+  /** Lag grows from `timeMs` until `position` is durable. */
+  read(position: Position, timeMs: number): void {
+    this.#pending.push([position, timeMs]);
+  }
+
+  durable(position: Position): void {
+    this.#facts.position = position;
+    const left = this.#pending.findIndex(([pending]) => pending > position);
+    const newest = this.#pending.splice(0, left < 0 ? Infinity : left).at(-1);
+    if (newest) this.#lastLag = { atMs: Date.now(), lagMs: Date.now() - newest[1] };
+  }
+
+  flush(): void {
+    const now = Date.now();
+    const { rows } = this.#facts;
+    this.#samples.push([now, rows]);
+    while (now - this.#samples[1]![0] >= RATE_WINDOW_MS) this.#samples.shift();
+    const [sinceMs, rowsThen] = this.#samples[0]!;
+    const lastLagMs = now - this.#lastLag.atMs < RATE_WINDOW_MS ? this.#lastLag.lagMs : 0;
+    const activity: Activity = {
+      ...this.#facts,
+      rowsPerSecond: Math.ceil(((rows - rowsThen) * 1000) / Math.max(now - sinceMs, REPORT_MS)),
+      lagMs: Math.max(0, this.#pending[0] ? now - this.#pending[0][1] : lastLagMs),
+      waitingFor: now - this.#waiting.atMs < WAITING_SHOWN_MS ? this.#waiting.what : undefined,
+    };
+    const json = JSON.stringify(activity);
+    if (json !== this.#reported) this.#report({ type: 'activity', activity });
+    this.#reported = json;
+  }
+
+  stop(): void {
+    clearInterval(this.#timer);
+    this.flush();
+  }
+}

@@ -1,0 +1,111 @@
+import { z } from 'zod';
+import { choice, flag, list, name, named, positive } from './common';
+import { CONNECTION_KINDS, type ConnectionKind, connectionKind } from './connection-kind';
+import { DEFAULT_MAP, extractionMap } from './extraction-map';
+import { fileOptions } from './file-options';
+import { kafkaOptions } from './kafka-options';
+import { sqlOptions } from './sql-options';
+import { parseTablePattern } from './table-pattern';
+
+const tablePattern = z
+  .string()
+  .refine(
+    parseTablePattern,
+    'A table is written schema.table, with * as a wildcard and "double quotes" around a part that holds . " or *',
+  );
+
+/** An entry that may be written as its table name alone. */
+function tableEntry<Shape extends z.ZodRawShape>(settings: Shape) {
+  const entry = z.strictObject({ name: tablePattern, ...settings });
+  return z.preprocess((value) => (typeof value === 'string' ? { name: value } : value), entry);
+}
+
+export const connectionConfig = z.strictObject({
+  url: z
+    .string()
+    .trim()
+    .refine(connectionKind, `A URL starts with ${CONNECTION_KINDS.map((kind) => `${kind}://`).join(' or ')}`),
+});
+
+export const registrationConfig = tableEntry({
+  columns: list(z.string().min(1)).optional(),
+  replicaIdentity: choice('full').optional(),
+  status: choice('active', 'inactive').default('active'),
+  condense: choice('part', 'none').default('part'),
+  maps: named(extractionMap).default({}),
+});
+export type RegistrationConfig = z.output<typeof registrationConfig>;
+
+export const groupConfig = z.strictObject({
+  connection: name,
+  tables: list(registrationConfig),
+  exclude: list(tablePattern).default([]),
+  publication: z.string().min(1).optional(),
+  images: choice('both', 'after').default('both'),
+  mode: choice('continuous', 'batch').default('continuous'),
+  fileSwitch: z
+    .strictObject({ megabytes: positive.default(256), minutes: positive.default(30), records: positive.optional() })
+    .prefault({}),
+});
+export type GroupConfig = z.output<typeof groupConfig>;
+
+const applicationKeys = {
+  group: name,
+  target: name,
+  tables: list(tableEntry({ map: name.default(DEFAULT_MAP) })).prefault(['*']),
+  exclude: list(tablePattern).default([]),
+  overwrite: flag.default(false),
+};
+const extractionKeys = {
+  ...applicationKeys,
+  mode: choice('continuous', 'batch', 'real-time').default('continuous'),
+  initialLoad: flag.default(true),
+};
+const publisherKeys = {
+  ...applicationKeys,
+  mode: choice('continuous', 'batch').default('continuous'),
+  initialLoad: flag.default(false),
+};
+
+/** With the keys of its kind of target beside these. */
+export type ApplicationConfig = z.output<z.ZodObject<typeof extractionKeys>>;
+export type ApplicationKind = 'extraction' | 'publisher';
+export const SECTIONS = { extraction: 'extractions', publisher: 'publishers' } as const;
+
+export function applicationKindFor(target: ConnectionKind): ApplicationKind {
+  return target === 'kafka' ? 'publisher' : 'extraction';
+}
+
+export function isSqlTarget(target: ConnectionKind | undefined): boolean {
+  return target !== 'kafka' && target !== 'file';
+}
+
+const withKeys = (options: z.ZodObject, keys: z.ZodRawShape) =>
+  options.safeExtend(keys) as unknown as z.ZodType<ApplicationConfig>;
+const sqlExtraction = withKeys(sqlOptions, extractionKeys);
+const fileExtraction = withKeys(fileOptions, extractionKeys);
+const publisher = withKeys(kafkaOptions, publisherKeys);
+
+/** Which keys an application has depends on its target. */
+export function applicationConfig(target: ConnectionKind): z.ZodType<ApplicationConfig> {
+  return isSqlTarget(target) ? sqlExtraction : target === 'file' ? fileExtraction : publisher;
+}
+
+/** The keys that only the target reads. */
+export function targetOptionsOf(config: ApplicationConfig): object {
+  return Object.fromEntries(Object.entries(config).filter(([key]) => !Object.hasOwn(extractionKeys, key)));
+}
+
+/** The dotted paths of keys that hold a secret. These are stored encrypted, and exported as `${NAME}`. */
+export const groupSecretPaths: readonly string[] = [];
+export const applicationSecretPaths: readonly string[] = ['schemaRegistry'];
+
+const application = z.looseObject({ target: name });
+
+/** tailrace.yaml. Applications are checked further once their targets are known. */
+export const configFile = z.strictObject({
+  connections: named(connectionConfig).default({}),
+  groups: named(groupConfig).default({}),
+  extractions: named(application).default({}),
+  publishers: named(application).default({}),
+});
