@@ -22,8 +22,11 @@ CREATE TABLE "Group" (
     "name" TEXT NOT NULL,
     "captureId" TEXT NOT NULL,
     "connectionName" TEXT NOT NULL,
+    "mode" TEXT NOT NULL,
     "config" JSONB NOT NULL,
     "origin" JSONB,
+    "revision" INTEGER NOT NULL DEFAULT 1,
+    "sealedSecrets" TEXT,
     "createdAt" TIMESTAMP(3) NOT NULL DEFAULT CURRENT_TIMESTAMP,
 
     CONSTRAINT "Group_pkey" PRIMARY KEY ("name")
@@ -38,7 +41,7 @@ CREATE TABLE "Registration" (
     "condense" TEXT NOT NULL,
     "columns" JSONB,
     "since" JSONB,
-    "ready" BOOLEAN NOT NULL DEFAULT false,
+    "logged" JSONB,
     "createdAt" TIMESTAMP(3) NOT NULL DEFAULT CURRENT_TIMESTAMP,
 
     CONSTRAINT "Registration_pkey" PRIMARY KEY ("id")
@@ -71,6 +74,7 @@ CREATE TABLE "Application" (
     "targetName" TEXT NOT NULL,
     "mode" TEXT NOT NULL,
     "config" JSONB NOT NULL,
+    "sealedSecrets" TEXT,
     "origin" JSONB,
     "reloads" JSONB NOT NULL,
     "createdAt" TIMESTAMP(3) NOT NULL DEFAULT CURRENT_TIMESTAMP,
@@ -85,7 +89,9 @@ CREATE TABLE "Worker" (
     "problem" JSONB,
     "activity" JSONB,
     "restarts" INTEGER NOT NULL DEFAULT 0,
-    "specDigest" TEXT,
+    "revision" INTEGER NOT NULL DEFAULT 0,
+    "paused" BOOLEAN NOT NULL DEFAULT false,
+    "starts" INTEGER NOT NULL DEFAULT 0,
     "holderId" TEXT,
     "holderHost" TEXT,
     "holderPid" INTEGER,

@@ -18,8 +18,11 @@ CREATE TABLE "Group" (
     "name" TEXT NOT NULL PRIMARY KEY,
     "captureId" TEXT NOT NULL,
     "connectionName" TEXT NOT NULL,
+    "mode" TEXT NOT NULL,
     "config" JSONB NOT NULL,
     "origin" JSONB,
+    "revision" INTEGER NOT NULL DEFAULT 1,
+    "sealedSecrets" TEXT,
     "createdAt" DATETIME NOT NULL DEFAULT CURRENT_TIMESTAMP,
     CONSTRAINT "Group_connectionName_fkey" FOREIGN KEY ("connectionName") REFERENCES "Connection" ("name") ON DELETE RESTRICT ON UPDATE CASCADE
 );
@@ -33,7 +36,7 @@ CREATE TABLE "Registration" (
     "condense" TEXT NOT NULL,
     "columns" JSONB,
     "since" JSONB,
-    "ready" BOOLEAN NOT NULL DEFAULT false,
+    "logged" JSONB,
     "createdAt" DATETIME NOT NULL DEFAULT CURRENT_TIMESTAMP,
     CONSTRAINT "Registration_groupName_fkey" FOREIGN KEY ("groupName") REFERENCES "Group" ("name") ON DELETE CASCADE ON UPDATE CASCADE
 );
@@ -67,6 +70,7 @@ CREATE TABLE "Application" (
     "targetName" TEXT NOT NULL,
     "mode" TEXT NOT NULL,
     "config" JSONB NOT NULL,
+    "sealedSecrets" TEXT,
     "origin" JSONB,
     "reloads" JSONB NOT NULL,
     "createdAt" DATETIME NOT NULL DEFAULT CURRENT_TIMESTAMP,
@@ -81,7 +85,9 @@ CREATE TABLE "Worker" (
     "problem" JSONB,
     "activity" JSONB,
     "restarts" INTEGER NOT NULL DEFAULT 0,
-    "specDigest" TEXT,
+    "revision" INTEGER NOT NULL DEFAULT 0,
+    "paused" BOOLEAN NOT NULL DEFAULT false,
+    "starts" INTEGER NOT NULL DEFAULT 0,
     "holderId" TEXT,
     "holderHost" TEXT,
     "holderPid" INTEGER,
