@@ -1,0 +1,43 @@
+import { Command, CommanderError } from 'commander';
+import { version } from '@/package.json';
+import { closeMetadata } from '@/server/control/metadata';
+import { codeOf, describeProblem, toProblem } from '@/server/errors';
+import { addConfigCommands } from './commands/config';
+import { addLogCommands } from './commands/log';
+import { addStartCommand } from './commands/start';
+import { addWorkerCommands } from './commands/workers';
+import { say } from './output';
+
+const BAD_USAGE = 2;
+
+const program = new Command('tailrace')
+  .description('Change data capture from database logs, delivered exactly once.')
+  .version(version)
+  .option('--json', 'print data as JSON')
+  .configureHelp({ showGlobalOptions: true })
+  .showHelpAfterError('Add --help to see the usage.')
+  .exitOverride();
+
+// Each command imports its work when it runs, so that the others start quickly.
+addStartCommand(program);
+addConfigCommands(program);
+addWorkerCommands(program);
+addLogCommands(program);
+
+// A reader such as `head` has seen enough.
+process.stdout.on('error', (error) => process.exit(codeOf(error) === 'EPIPE' ? 0 : 1));
+// Workers go on when nobody reads their messages any more.
+process.stderr.on('error', () => undefined);
+
+try {
+  await program.parseAsync();
+} catch (error) {
+  if (error instanceof CommanderError) {
+    process.exitCode = error.exitCode === 0 ? 0 : BAD_USAGE;
+  } else {
+    const problem = toProblem(error);
+    say(describeProblem(problem));
+    process.exitCode = problem.code === 'bad-config' || problem.code === 'not-found' ? BAD_USAGE : 1;
+  }
+}
+await closeMetadata();

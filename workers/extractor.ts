@@ -1,0 +1,4 @@
+import { extract } from '@/server/pipeline/extract';
+import { serve } from './serve';
+
+serve(extract);

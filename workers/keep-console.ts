@@ -1,0 +1,32 @@
+import { once } from 'node:events';
+import { setTimeout as sleep } from 'node:timers/promises';
+import { hasUsers } from '@/server/control/users';
+import { messageOf } from '@/server/errors';
+import { type RunningConsole, startConsole } from './console';
+
+const RESTART_MS = 2000;
+
+/** Starts the console, or throws why it cannot. From then until `stop`, it is started again whenever it ends. */
+export async function keepConsole(
+  address: { host: string; port: number },
+  stop: AbortSignal,
+  say: (message: string) => void,
+): Promise<{ stopped: Promise<void> }> {
+  const stopping = once(stop, 'abort');
+  let running: RunningConsole | undefined = await startConsole(address);
+  say(`The console is at ${running.url}`);
+  if (!(await hasUsers()))
+    say('Nobody can log in yet. Set TAILRACE_ADMIN_PASSWORD and start again, then log in as admin.');
+
+  const keep = async () => {
+    while (!stop.aborted) {
+      await Promise.race([running?.exited, stopping]);
+      await sleep(RESTART_MS, undefined, { signal: stop }).catch(() => undefined);
+      if (stop.aborted) break;
+      say('The console has ended. Starting it again.');
+      running = await startConsole(address).catch((error) => void say(messageOf(error)));
+    }
+    await running?.stop();
+  };
+  return { stopped: keep() };
+}

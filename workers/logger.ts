@@ -1,0 +1,4 @@
+import { capture } from '@/server/pipeline/capture';
+import { serve } from './serve';
+
+serve(capture);

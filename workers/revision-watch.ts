@@ -1,0 +1,47 @@
+import { readRevisions } from '@/server/control/workers/orders';
+
+const POLL_MS = 300;
+
+/** Follows every group's revision with one small query, however many workers wait on it. */
+export class RevisionWatch {
+  #revisions = new Map<string, number>();
+  #timer?: NodeJS.Timeout;
+  #stopped = false;
+  readonly #listeners = new Set<() => void>();
+
+  async start(): Promise<this> {
+    this.#revisions = await readRevisions();
+    this.#schedule();
+    return this;
+  }
+
+  /** Undefined for a group that was removed. */
+  revisionOf(group: string): number | undefined {
+    return this.#revisions.get(group);
+  }
+
+  /** Returns the function that ends the calls. */
+  onChange(listener: () => void): () => void {
+    this.#listeners.add(listener);
+    return () => this.#listeners.delete(listener);
+  }
+
+  stop(): void {
+    this.#stopped = true;
+    clearTimeout(this.#timer);
+  }
+
+  #schedule(): void {
+    if (!this.#stopped) this.#timer = setTimeout(() => void this.#poll(), POLL_MS);
+  }
+
+  async #poll(): Promise<void> {
+    const before = this.#revisions;
+    // Workers go on as they are while the metadata database is away.
+    const now = (this.#revisions = await readRevisions().catch(() => before));
+    if (now.size !== before.size || [...now].some(([group, revision]) => before.get(group) !== revision)) {
+      for (const listener of this.#listeners) listener();
+    }
+    this.#schedule();
+  }
+}

@@ -1,0 +1,140 @@
+import { type KnownWorker, workersOf } from '@/server/control/workers/identity';
+import { type Lease, readWorker } from '@/server/control/workers/lease';
+import { type Order, readOrder } from '@/server/control/workers/orders';
+import { Recorder } from '@/server/control/workers/recorder';
+import { type Problem, toProblem } from '@/server/errors';
+import type { Activity } from '@/server/schemas/activity';
+import { Alarm } from './alarm';
+import type { RevisionWatch } from './revision-watch';
+import { startWorker } from './worker-process';
+
+const FIRST_BACK_OFF_MS = 250;
+const LONGEST_BACK_OFF_MS = 30_000;
+/** A worker that ran for this long starts its back-off afresh. */
+const STEADY_MS = 10_000;
+/** A run that is meant to end tries again only when something is briefly in its way, and only so often. */
+const FINITE_RUN_RETRIES = 5;
+const METADATA_RETRY_MS = 1000;
+
+export interface SupervisorOptions {
+  /** In the foreground, a worker runs even if it is paused or in batch mode. */
+  foreground?: { untilEnd: boolean };
+  watch: RevisionWatch;
+  stop: AbortSignal;
+  onActivity?(activity: Activity): void;
+  onRetry(problem: Problem, delayMs: number): void;
+}
+
+interface Assignment extends Order {
+  revision: number;
+}
+
+/** Runs one worker under its lease: again after a passing fault, and afresh when its config changes. */
+export class Supervisor {
+  /** The revision of its group that it last acted on. */
+  revision = 0;
+  readonly #worker: KnownWorker;
+  readonly #lease: Lease;
+  readonly #options: SupervisorOptions;
+  readonly #recorder: Recorder;
+  readonly #stop: AbortSignal;
+  readonly #alarm = new Alarm();
+  #firstStarts?: number;
+  #restarts = 0;
+
+  constructor(worker: KnownWorker, lease: Lease, options: SupervisorOptions) {
+    this.#worker = worker;
+    this.#lease = lease;
+    this.#options = options;
+    this.#recorder = new Recorder(worker, lease);
+    this.#stop = AbortSignal.any([options.stop, lease.lost]);
+  }
+
+  /** Ends when the worker has finished, is no longer wanted or needs a person. Then it gives the lease back. */
+  async run(): Promise<Problem | undefined> {
+    const unwatch = this.#options.watch.onChange(this.#alarm.ring);
+    this.#stop.addEventListener('abort', this.#alarm.ring);
+    const problem = await this.#runWithBackOff();
+    unwatch();
+    this.#stop.removeEventListener('abort', this.#alarm.ring);
+    this.#recorder.ended(problem ? 'failed' : 'stopped', problem);
+    await this.#recorder.close();
+    await this.#lease.release();
+    return problem;
+  }
+
+  async #runWithBackOff(): Promise<Problem | undefined> {
+    const { foreground } = this.#options;
+    const finite = foreground && (foreground.untilEnd || this.#worker.mode === 'batch');
+    for (let failures = 0; ; failures++) {
+      const startedMs = Date.now();
+      const problem = await this.#runUntilFault().catch(toProblem);
+      if (!problem?.retried || (finite && (problem.code !== 'busy' || failures >= FINITE_RUN_RETRIES))) return problem;
+      if (this.#stop.aborted) return undefined;
+      if (Date.now() - startedMs > STEADY_MS) failures = 0;
+      const delayMs = Math.min(FIRST_BACK_OFF_MS * 2 ** failures, LONGEST_BACK_OFF_MS);
+      this.#restarts++;
+      this.#recorder.ended('starting', problem);
+      this.#options.onRetry(problem, delayMs);
+      const dueMs = Date.now() + delayMs;
+      while (Date.now() < dueMs && !this.#stop.aborted && !this.#revised()) await this.#alarm.wait(dueMs - Date.now());
+    }
+  }
+
+  async #runUntilFault(): Promise<Problem | undefined> {
+    for (let assignment = await this.#assignment(); assignment && !this.#stop.aborted;) {
+      this.#recorder.starting(assignment.revision, this.#restarts);
+      const record = this.#recorder.recording(assignment);
+      const child = startWorker(this.#worker, assignment.spec, (report) => {
+        record(report);
+        if (report.type === 'activity') this.#options.onActivity?.(report.activity);
+      });
+      const outcome = await this.#follow(assignment, child.ended);
+      const problem = await child.stop();
+      if (outcome === 'ended' || this.#stop.aborted) return problem;
+      assignment = outcome;
+    }
+    return undefined;
+  }
+
+  /** Waits for the process to end, or for an assignment that it does not meet. */
+  async #follow(current: Assignment, ended: Promise<unknown>): Promise<Assignment | 'ended' | undefined> {
+    let running = true;
+    void ended.then(() => ((running = false), this.#alarm.ring()));
+    for (
+      let unread = false;
+      running && !this.#stop.aborted;
+      await this.#alarm.wait(unread ? METADATA_RETRY_MS : undefined)
+    ) {
+      if (!unread && !this.#revised()) continue;
+      try {
+        const next = await this.#assignment();
+        if (next?.digest !== current.digest) return next;
+        this.#recorder.adopted(next.revision);
+        unread = false;
+      } catch {
+        unread = true;
+      }
+    }
+    return 'ended';
+  }
+
+  #revised(): boolean {
+    return (this.#options.watch.revisionOf(this.#worker.group) ?? Infinity) > this.revision;
+  }
+
+  /** Undefined if the worker should not run. The revision is read first, so the order is at least as new. */
+  async #assignment(): Promise<Assignment | undefined> {
+    const { foreground } = this.#options;
+    const { kind, name, group } = this.#worker;
+    const worker = (await workersOf(group)).find((known) => known.kind === kind && known.name === name);
+    const row = await readWorker(this.#worker);
+    if (!worker || !row) return undefined;
+    this.revision = worker.revision;
+    this.#firstStarts ??= row.starts;
+    if (foreground ? row.paused && row.starts > this.#firstStarts : row.paused || worker.mode === 'batch')
+      return undefined;
+    const order = await readOrder(worker, foreground?.untilEnd ?? false);
+    return { ...order, digest: `${row.starts} ${order.digest}`, revision: worker.revision };
+  }
+}
