@@ -18,6 +18,11 @@ const targets: Partial<Record<ConnectionKind, (spec: TargetSpec, options: object
     const sqlSpec = { ...(options as SqlOptions), ...spec };
     return new SqlTarget(sqlSpec, postgresDialect(sqlSpec));
   },
+  async mysql(spec, options) {
+    const [{ SqlTarget }, { mysqlDialect }] = await Promise.all([import('./sql'), import('./sql/mysql/connection')]);
+    const sqlSpec = { ...(options as SqlOptions), ...spec };
+    return new SqlTarget(sqlSpec, mysqlDialect(sqlSpec));
+  },
 };
 
 export async function openTarget({ options, ...spec }: ConfiguredTarget): Promise<Target> {

@@ -58,7 +58,7 @@ export async function checkTargetTables(
   const taken = new Map<string, string>();
   for (const shape of shapes) {
     const [table, loaded] = [tables.get(shape), context.loads.has(shape)];
-    const [source, target] = [qualifiedName(shape), qualifiedName(tables.nameOf(shape))];
+    const [source, target] = [qualifiedName(shape), qualifiedName(table ?? tables.nameOf(shape))];
     const clash = (message: string, fix: string) =>
       faults.push({ name: 'target-names', result: 'failed', message, fix });
     if (context.sameDatabase && sources.has(target)) {

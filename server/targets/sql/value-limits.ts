@@ -18,7 +18,7 @@ export interface ValueLimit {
   breach(value: string): Breach | undefined;
 }
 
-const [DASH, ZERO, ONE, TWO, NINE, CAPITAL_C] = Buffer.from('-0129C');
+const [DASH, ZERO, ONE, TWO, NINE, CAPITAL_C, SMALL_E, POINT, PLUS, SPACE] = Buffer.from('-0129Ce.+ ');
 
 /** `NaN` and both infinities are the only values of their types that end in N or y. */
 const endsInLetter = (bytes: Buffer, end: number) => bytes[end - 1]! > NINE!;
@@ -139,7 +139,7 @@ export function decimalDigits(precision: number, scale: number, holdsNaN: boolea
   return {
     suspects(bytes, start, end) {
       let point = start;
-      while (point < end && bytes[point] !== 0x2e) point++;
+      while (point < end && bytes[point] !== POINT) point++;
       return endsInLetter(bytes, end) || point - start > precision - scale || Math.max(end - point - 1, 0) > scale;
     },
     breach(value) {
@@ -156,6 +156,48 @@ export function decimalDigits(precision: number, scale: number, holdsNaN: boolea
     },
   };
 }
+
+export const noTrailingSpace: ValueLimit = {
+  suspects: (bytes, start, end) => end > start && bytes[end - 1] === SPACE,
+  breach: (value) => overflow('ends in a space, which CHAR drops', value.replace(/(?<! ) +$/, '')),
+};
+
+export function oneOf(labels: string[]): ValueLimit {
+  const known = new Set(labels);
+  return {
+    suspects: (bytes, start, end) => !known.has(bytes.toString('utf8', start, end)),
+    breach: () => overflow("is not one of the ENUM's labels"),
+  };
+}
+
+/** For JSON that keeps a number as a 64-bit integer or a double. */
+export const numbersAsDoubles: ValueLimit = {
+  // Up to 15 digits always survive, unless an exponent of three digits takes them out of range.
+  suspects(bytes, start, end) {
+    for (let digits = 0; start < end; start++) {
+      const byte = bytes[start]!;
+      if (byte >= ZERO! && byte <= NINE!) digits++;
+      else if (byte === SMALL_E && digits > 0) digits += 13;
+      else if (byte !== POINT && byte !== DASH && byte !== PLUS) digits = 0;
+      if (digits > 15) return true;
+    }
+    return false;
+  },
+  breach(value) {
+    for (const [number] of value
+      .replace(/\\./g, '')
+      .replace(/"[^"]*"/g, '')
+      .matchAll(/-?\d[\d.e+-]*/gi)) {
+      if (/^-?\d{1,20}$/.test(number) && BigInt(number) >= -(2n ** 63n) && BigInt(number) < 2n ** 64n) continue;
+      if (significantDigits(number) === significantDigits(String(Number(number)))) continue;
+      const nearest = Number.isFinite(Number(number)) ? value : undefined;
+      return overflow(`holds the number ${number.slice(0, 80)}, which MySQL's JSON would round`, nearest);
+    }
+    return undefined;
+  },
+};
+
+const significantDigits = (number: string) => number.replace(/e.*|\D/gi, '').replace(/^0+|(?<!0)0+$/g, '');
 
 function textLength(characters: number): ValueLimit {
   return {

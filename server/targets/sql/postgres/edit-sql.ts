@@ -1,5 +1,5 @@
 import type { CatalogColumn } from '@/server/databases/postgres/catalog';
-import { quoteName } from '@/server/databases/postgres/quoting';
+import { quoteName, quoteNames } from '@/server/databases/postgres/quoting';
 
 export interface EditRequest {
   /** Quoted. */
@@ -60,4 +60,21 @@ export function editSql({ table, columns, set, key, filters, audited }: EditRequ
     sql = `UPDATE ${table} t SET ${assignments.join(', ')} FROM ${rows} ${where} ${returning}`;
   if (!audited) return sql;
   return `WITH touched AS (${sql}) SELECT count(*)::int AS rows, count(DISTINCT edit)::int AS edits FROM touched`;
+}
+
+/** Changes one row's `GENERATED ALWAYS` identity, which no UPDATE can, by deleting the row and inserting it again. */
+export function reinsertSql(
+  { table, columns, set = [], key }: EditRequest,
+  into: string,
+  all: CatalogColumn[],
+): string {
+  const parameter = (at: number, column: number) => `($${at + 1}::text[])[1]::${columns[column]!.castType}`;
+  const conditions = key.map((column, at) => `${quoteName(columns[column]!.name)} = ${parameter(at, column)}`);
+  const stored = all.filter(({ generated }) => !generated);
+  const values = stored.map((column) => {
+    const at = set.indexOf(columns.indexOf(column));
+    return at < 0 ? quoteName(column.name) : parameter(key.length + at, set[at]!);
+  });
+  return `WITH old AS (DELETE FROM ${table} WHERE ${conditions.join(' AND ')} RETURNING *)
+          INSERT INTO ${into} (${quoteNames(stored)}) OVERRIDING SYSTEM VALUE SELECT ${values.join(', ')} FROM old`;
 }

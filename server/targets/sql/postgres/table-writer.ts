@@ -18,7 +18,7 @@ import type {
 } from '@/server/targets/sql/dialect';
 import { absentValue } from '@/server/targets/sql/planner';
 import type { PostgresConnection } from './connection';
-import { editSql } from './edit-sql';
+import { editSql, reinsertSql } from './edit-sql';
 import { textArrays } from './text-arrays';
 
 export const sessionOf = (connection: SqlConnection) => (connection as PostgresConnection).session;
@@ -114,7 +114,12 @@ export class PostgresTableWriter implements TableWriter {
     const parameters = [...old.arrays, ...textArrays(shape, edits, 'new', set ?? []).arrays];
     const audited = key.length > 0 && edits.length > 1 && !this.#traits.uniqueKey;
     const filters = key.length > 0 ? [] : this.#filters(old.withNulls);
-    const sql = editSql({ table: quoteOwnRows(this.#table), columns: this.#columns, set, key, filters, audited });
+    const request = { table: quoteOwnRows(this.#table), columns: this.#columns, set, key, filters, audited };
+    const sql = editSql(request);
+    if (edits.length === 1 && key.length > 0 && set?.some((column) => this.#columns[column]!.identity === 'always')) {
+      const reinsert = reinsertSql(request, quoteTable(this.#table), this.#table.columns);
+      return async (session) => (await session.execute(sql, parameters)) || session.execute(reinsert, parameters);
+    }
     if (!audited) return (session) => session.execute(sql, parameters);
     return async (session) => {
       const touched = await session.queryOne<{ rows: number; edits: number }>(sql, parameters);

@@ -1,0 +1,134 @@
+import type { Column, TableName, TableShape } from '@/server/changes/table';
+import { hasErrno, MysqlError } from '@/server/databases/mysql/errors';
+import { quoteName, quoteNames, quoteTable } from '@/server/databases/mysql/quoting';
+import type { MysqlSession, ServerInfo } from '@/server/databases/mysql/session';
+import { TailraceError } from '@/server/errors';
+import { dataTypeOf, MAX_DECIMAL_SCALE } from './types';
+
+const MAX_DECIMAL_DIGITS = 65;
+const MAX_KEY_BYTES = 3072;
+const BYTES_PER_CHARACTER = 4;
+/** Enough for a key part of any type but text and binary. */
+const FIXED_PART_BYTES = 32;
+const ROW_TOO_LARGE = 1118;
+const COLUMN_TOO_LONG = 1074;
+const UUID_LENGTH = 36;
+/** Text from a one-byte character set needs more room as UTF-8. */
+const ROOMIER_TEXT: Record<string, string> = { tinytext: 'text', text: 'mediumtext', mediumtext: 'longtext' };
+
+/** Compares by code point, and counts trailing spaces. */
+export function exactText({ flavor }: ServerInfo): string {
+  return `CHARACTER SET utf8mb4 COLLATE ${flavor === 'mysql' ? 'utf8mb4_0900_bin' : 'utf8mb4_nopad_bin'}`;
+}
+
+export function columnTypeFor(column: Column, { database }: TableShape, server: ServerInfo): string {
+  const dataType = dataTypeOf(column);
+  const lacking =
+    (dataType === 'vector' && server.version < (server.flavor === 'mysql' ? 90000 : 110700)) ||
+    (/^(uuid|inet)/.test(dataType) && server.flavor === 'mysql');
+  if (database === 'mysql' && !lacking) return ROOMIER_TEXT[dataType] ?? column.nativeType;
+  const { type } = column;
+  switch (type.kind) {
+    case 'boolean':
+      return 'tinyint(1)';
+    case 'integer':
+      return type.bits <= 16 ? 'smallint' : type.bits <= 32 ? 'int' : 'bigint';
+    case 'decimal': {
+      const scale = Math.min(Math.max(type.scale ?? Infinity, 0), MAX_DECIMAL_SCALE);
+      const wholeDigits = Math.max((type.precision ?? Infinity) - (type.scale ?? 0), 0);
+      return `decimal(${Math.min(wholeDigits + scale, MAX_DECIMAL_DIGITS)},${scale})`;
+    }
+    case 'float':
+      return type.bits === 32 ? 'float' : 'double';
+    case 'text':
+      return type.length === undefined ? 'longtext' : `varchar(${type.length})`;
+    case 'binary':
+      return 'longblob';
+    case 'bits':
+      return !type.varying && type.length !== undefined && type.length <= 64 ? `bit(${type.length})` : 'longtext';
+    case 'date':
+      return 'date';
+    case 'time':
+      return type.zone ? 'varchar(32)' : `time(${type.precision})`;
+    case 'timestamp':
+      return `datetime(${type.precision})`;
+    case 'uuid':
+      return `char(${UUID_LENGTH})`;
+    default:
+      return 'longtext';
+  }
+}
+
+/** Only keys are copied: the source has checked the rest. */
+export async function createTables(session: MysqlSession, tables: [TableName, TableShape][]): Promise<void> {
+  for (const schema of new Set(tables.map(([name]) => name.schema))) await createSchema(session, schema);
+  for (const [name, shape] of tables) {
+    const create = (longestInRow: number) => session.execute(createSql(name, shape, session.server, longestInRow));
+    // A row holds 64 KB, and about 8 KB of short strings. TEXT and BLOB are kept outside it.
+    const retry = (longestInRow: number) => (error: unknown) => {
+      if (hasErrno(error, ROW_TOO_LARGE, COLUMN_TOO_LONG)) return create(longestInRow);
+      throw error;
+    };
+    try {
+      await create(Infinity).catch(retry(255)).catch(retry(0));
+    } catch (error) {
+      if (!(error instanceof MysqlError) || !['change-refused', 'internal'].includes(error.code)) throw error;
+      throw new TailraceError(
+        'shape-mismatch',
+        `The target cannot create the table ${name.name}: ${error.message}`,
+        'Create it yourself, or leave the table or the column out of the extraction.',
+      );
+    }
+  }
+}
+
+export async function createSchema(session: MysqlSession, schema: string): Promise<void> {
+  const found = await session.query('SELECT 1 FROM information_schema.SCHEMATA WHERE SCHEMA_NAME = ?', [schema]);
+  if (found.length > 0) return;
+  await session.execute(`CREATE DATABASE IF NOT EXISTS ${quoteName(schema)} ${exactText(session.server)}`);
+}
+
+interface StringType {
+  binary: boolean;
+  length: number;
+}
+
+function stringTypeOf(sql: string): StringType | undefined {
+  const [, binary, length] = /^(?:var)?(?:char|(binary))\((\d+)\)$/.exec(sql) ?? [];
+  if (length) return { binary: binary !== undefined, length: Number(length) };
+  return /^[a-z]*(text|blob)$/.test(sql) ? { binary: sql.endsWith('blob'), length: Infinity } : undefined;
+}
+
+function createSql(name: TableName, shape: TableShape, server: ServerInfo, longestInRow: number): string {
+  const { columns, key, primaryKey } = shape;
+  const types = columns.map((column) => columnTypeFor(column, shape, server));
+  for (const index of [primaryKey, key]) shortenForIndex(types, index);
+  const definitions = types.map((type, at) => {
+    const keyed = key.includes(at) || primaryKey.includes(at);
+    const string = stringTypeOf(type);
+    const tooLong = !keyed && string && string.length > longestInRow && string.length < Infinity;
+    const stored = tooLong ? (string.binary ? 'longblob' : 'longtext') : type;
+    return `${quoteName(columns[at]!.name)} ${stored} ${keyed ? 'NOT NULL' : 'NULL'}`;
+  });
+  const list = (indexes: number[]) => quoteNames(indexes.map((at) => columns[at]!));
+  if (primaryKey.length > 0) definitions.push(`PRIMARY KEY (${list(primaryKey)})`);
+  if (key.length > 0 && key.join() !== primaryKey.join()) definitions.push(`UNIQUE (${list(key)})`);
+  return `CREATE TABLE ${quoteTable(name)} (${definitions.join(', ')}) ENGINE = InnoDB ROW_FORMAT = DYNAMIC ${exactText(server)}`;
+}
+
+/** The strings in a key share the bytes that an index allows. The shortest are served first. */
+function shortenForIndex(types: string[], index: number[]): void {
+  const parts = index
+    .flatMap((at) => {
+      const string = stringTypeOf(types[at]!);
+      return string ? { at, ...string } : [];
+    })
+    .sort((a, b) => Math.min(a.length, MAX_KEY_BYTES) - Math.min(b.length, MAX_KEY_BYTES));
+  let room = MAX_KEY_BYTES - FIXED_PART_BYTES * (index.length - parts.length);
+  parts.forEach(({ at, binary, length }, served) => {
+    const width = binary ? 1 : BYTES_PER_CHARACTER;
+    const share = Math.floor(room / (parts.length - served) / width);
+    if (length > share) types[at] = `${binary ? 'varbinary' : 'varchar'}(${share})`;
+    room -= Math.min(length, share) * width;
+  });
+}

@@ -1,0 +1,90 @@
+import type { ColumnType } from '@/server/changes/column-type';
+import type { Column, TableShape } from '@/server/changes/table';
+import type { CatalogColumn } from '@/server/databases/mysql/catalog';
+import { GEOMETRY_TYPES } from '@/server/databases/mysql/types';
+import { keepsValues } from '@/server/targets/sql/fit';
+import {
+  datesBetween,
+  decimalDigits,
+  finiteFloats,
+  noTrailingSpace,
+  numbersAsDoubles,
+  oneOf,
+  sizeLimits,
+  type ValueLimit,
+} from '@/server/targets/sql/value-limits';
+
+export const MAX_DECIMAL_SCALE = 30;
+
+/** `varchar` for `varchar(10)`. */
+export const dataTypeOf = ({ nativeType }: Column) => /^\w*/.exec(nativeType)![0];
+
+export function holds(source: Column, target: CatalogColumn, { database }: TableShape): boolean {
+  const [from, to] = [source.type, target.type];
+  const sameType = database === 'mysql' && dataTypeOf(source) === target.dataType;
+  // The server would number a NULL.
+  if (target.autoIncrement && source.nullable) return false;
+  switch (target.dataType) {
+    // These pad, reorder or reinterpret what they are given.
+    case 'binary':
+    case 'vector':
+      return database === 'mysql' && source.nativeType === target.nativeType;
+    case 'year':
+    case 'set':
+      return sameType;
+    case 'json':
+      return sameType || source.nativeType === 'jsonb';
+    case 'inet4':
+    case 'inet6':
+      return sameType;
+    case 'bit':
+      if (from.kind === 'boolean') return true;
+      return from.kind === 'bits' && !from.varying && from.length === target.length;
+    case 'float':
+    case 'double':
+      return keepsValues(from, to) && (sameType || !target.columnType.includes(','));
+    case 'decimal':
+      return keepsValues(from, to) || (from.kind === 'decimal' && target.scale === MAX_DECIMAL_SCALE);
+    case 'datetime':
+    case 'timestamp':
+      // Both are written in UTC.
+      return from.kind === 'timestamp' && from.precision <= (target.precision ?? 0);
+    default:
+      if (GEOMETRY_TYPES.includes(target.dataType))
+        return database === 'mysql' && GEOMETRY_TYPES.includes(dataTypeOf(source));
+      return keepsValues(from, to) || (from.kind === 'boolean' && to.kind === 'integer');
+  }
+}
+
+export function limits(source: Column, target: CatalogColumn, { database }: TableShape): ValueLimit[] {
+  const [from, to] = [source.type, target.type];
+  const foreign = database !== 'mysql';
+  const lastSecond = (second: string) => `${second}.999999`.slice(0, second.length + fractionLength(to));
+  switch (target.dataType) {
+    case 'decimal':
+      return foreign ? [decimalDigits(target.precision!, target.scale!, false)] : sizeLimits(from, to);
+    case 'float':
+    case 'double':
+      return foreign ? [finiteFloats(target.dataType === 'float' ? 32 : 64)] : [];
+    case 'date':
+      return foreign ? [datesBetween('0001-01-01', '9999-12-31')] : [];
+    case 'datetime':
+      return foreign ? [datesBetween('0001-01-01 00:00:00', lastSecond('9999-12-31 23:59:59'))] : [];
+    case 'timestamp':
+      if (!foreign && dataTypeOf(source) === 'timestamp') return [];
+      return [datesBetween('1970-01-01 00:00:01', lastSecond('2038-01-19 03:14:07'))];
+    case 'json':
+      return [numbersAsDoubles];
+    case 'enum':
+      // The server would take another case, or a number, for a label.
+      return target.nativeType.startsWith('enum') ? [oneOf(target.labels!)] : [];
+    case 'char':
+      return [...sizeLimits(from, to), ...(from.kind === 'text' && from.padded ? [] : [noTrailingSpace])];
+    default:
+      return sizeLimits(from, to);
+  }
+}
+
+function fractionLength(type: ColumnType): number {
+  return type.kind === 'timestamp' && type.precision > 0 ? type.precision + 1 : 0;
+}
