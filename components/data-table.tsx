@@ -6,6 +6,8 @@ export interface Column<Row> {
   /** Aligned right, with digits of one width. */
   numeric?: boolean;
   wraps?: boolean;
+  /** For a column of buttons: aligned right, with its title for screen readers only. */
+  actions?: boolean;
 }
 
 interface Props<Row> {
@@ -16,12 +18,12 @@ interface Props<Row> {
 }
 
 export function DataTable<Row>({ label, rows, columns, footer }: Props<Row>) {
-  const cellClass = ({ numeric, wraps }: Column<Row>) =>
-    `px-3 first:pl-4 last:pr-4 ${numeric ? 'text-right tabular-nums' : 'text-left'} ${wraps ? 'min-w-56' : 'whitespace-nowrap'}`;
+  const cellClass = ({ numeric, wraps, actions }: Column<Row>) =>
+    `px-3 first:pl-4 last:pr-4 ${numeric || actions ? 'text-right tabular-nums' : 'text-left'} ${wraps ? 'min-w-56' : 'whitespace-nowrap'}`;
   return (
     <div className="panel">
       {/* Focusable, so that the keyboard can scroll a table that is wider than the screen. */}
-      <div role="region" aria-label={label} tabIndex={0} className="overflow-x-auto rounded-[inherit]">
+      <div role="region" aria-label={label} tabIndex={0} className="relative overflow-x-auto rounded-[inherit]">
         <table className="w-full">
           <thead>
             <tr>
@@ -31,7 +33,7 @@ export function DataTable<Row>({ label, rows, columns, footer }: Props<Row>) {
                   scope="col"
                   className={`h-9 text-xs font-medium text-muted ${cellClass(column)}`}
                 >
-                  {column.title}
+                  <span className={column.actions ? 'sr-only' : undefined}>{column.title}</span>
                 </th>
               ))}
             </tr>

@@ -31,7 +31,7 @@ export function PageHeader({ title, parent, badge, actions, children }: PageHead
         </div>
         {children && <p className="text-muted">{children}</p>}
       </div>
-      {actions}
+      {actions && <div className="flex flex-wrap items-center gap-2">{actions}</div>}
     </div>
   );
 }
@@ -51,7 +51,7 @@ export function Section({ title, note, actions, children }: SectionProps) {
           <h2 className="text-[15px] font-semibold wrap-anywhere">{title}</h2>
           {note && <p className="text-muted">{note}</p>}
         </div>
-        {actions}
+        {actions && <div className="flex flex-wrap items-center gap-2">{actions}</div>}
       </div>
       {children}
     </section>
