@@ -144,6 +144,91 @@ CREATE TABLE "AuditRecord" (
     CONSTRAINT "AuditRecord_pkey" PRIMARY KEY ("id")
 );
 
+CREATE TABLE "WorkerSample" (
+    "kind" TEXT NOT NULL,
+    "name" TEXT NOT NULL,
+    "at" TIMESTAMP(3) NOT NULL,
+    "seconds" INTEGER NOT NULL,
+    "rowsPerSecond" DOUBLE PRECISION NOT NULL,
+    "lagMs" DOUBLE PRECISION,
+    "retainedBytes" DOUBLE PRECISION,
+    "expiresInMs" DOUBLE PRECISION,
+    "diskBytes" DOUBLE PRECISION,
+
+    CONSTRAINT "WorkerSample_pkey" PRIMARY KEY ("kind","name","at","seconds")
+);
+
+CREATE TABLE "WorkerLogLine" (
+    "id" SERIAL NOT NULL,
+    "kind" TEXT NOT NULL,
+    "name" TEXT NOT NULL,
+    "at" TIMESTAMP(3) NOT NULL,
+    "level" TEXT NOT NULL,
+    "message" TEXT NOT NULL,
+    "fix" TEXT,
+    "code" TEXT,
+
+    CONSTRAINT "WorkerLogLine_pkey" PRIMARY KEY ("id")
+);
+
+CREATE TABLE "Workflow" (
+    "name" TEXT NOT NULL,
+    "config" JSONB NOT NULL,
+    "paused" BOOLEAN NOT NULL DEFAULT false,
+    "nextRunAt" TIMESTAMP(3),
+
+    CONSTRAINT "Workflow_pkey" PRIMARY KEY ("name")
+);
+
+CREATE TABLE "WorkflowRun" (
+    "id" SERIAL NOT NULL,
+    "workflowName" TEXT NOT NULL,
+    "activeName" TEXT,
+    "trigger" TEXT NOT NULL,
+    "actor" TEXT,
+    "state" TEXT NOT NULL,
+    "steps" JSONB NOT NULL,
+    "cancelledBy" TEXT,
+    "dueAt" TIMESTAMP(3) NOT NULL,
+    "startedAt" TIMESTAMP(3),
+    "endedAt" TIMESTAMP(3),
+
+    CONSTRAINT "WorkflowRun_pkey" PRIMARY KEY ("id")
+);
+
+CREATE TABLE "AlertSettings" (
+    "id" INTEGER NOT NULL,
+    "config" JSONB NOT NULL,
+    "sealedSecrets" TEXT,
+
+    CONSTRAINT "AlertSettings_pkey" PRIMARY KEY ("id")
+);
+
+CREATE TABLE "Alert" (
+    "id" SERIAL NOT NULL,
+    "condition" TEXT NOT NULL,
+    "subject" TEXT NOT NULL,
+    "message" TEXT NOT NULL,
+    "fix" TEXT,
+    "firedAt" TIMESTAMP(3) NOT NULL,
+    "resolvedAt" TIMESTAMP(3),
+
+    CONSTRAINT "Alert_pkey" PRIMARY KEY ("id")
+);
+
+CREATE TABLE "AlertNotice" (
+    "id" SERIAL NOT NULL,
+    "alertId" INTEGER NOT NULL,
+    "channel" TEXT NOT NULL,
+    "status" TEXT NOT NULL,
+    "attempts" INTEGER NOT NULL DEFAULT 0,
+    "dueAt" TIMESTAMP(3),
+    "sentAt" TIMESTAMP(3),
+    "error" TEXT,
+
+    CONSTRAINT "AlertNotice_pkey" PRIMARY KEY ("id")
+);
+
 CREATE UNIQUE INDEX "Group_captureId_key" ON "Group"("captureId");
 
 CREATE INDEX "Registration_groupName_schemaName_tableName_idx" ON "Registration"("groupName", "schemaName", "tableName");
@@ -153,6 +238,20 @@ CREATE UNIQUE INDEX "Application_id_key" ON "Application"("id");
 CREATE INDEX "TokenHistory_applicationName_id_idx" ON "TokenHistory"("applicationName", "id");
 
 CREATE INDEX "TokenHistory_applicationName_tableName_id_idx" ON "TokenHistory"("applicationName", "tableName", "id");
+
+CREATE INDEX "WorkerSample_seconds_at_idx" ON "WorkerSample"("seconds", "at");
+
+CREATE INDEX "WorkerLogLine_kind_name_id_idx" ON "WorkerLogLine"("kind", "name", "id");
+
+CREATE UNIQUE INDEX "WorkflowRun_activeName_key" ON "WorkflowRun"("activeName");
+
+CREATE INDEX "WorkflowRun_workflowName_id_idx" ON "WorkflowRun"("workflowName", "id");
+
+CREATE INDEX "Alert_resolvedAt_idx" ON "Alert"("resolvedAt");
+
+CREATE INDEX "AlertNotice_alertId_idx" ON "AlertNotice"("alertId");
+
+CREATE INDEX "AlertNotice_dueAt_idx" ON "AlertNotice"("dueAt");
 
 ALTER TABLE "Group" ADD CONSTRAINT "Group_connectionName_fkey" FOREIGN KEY ("connectionName") REFERENCES "Connection"("name") ON DELETE RESTRICT ON UPDATE CASCADE;
 
@@ -169,3 +268,5 @@ ALTER TABLE "Application" ADD CONSTRAINT "Application_targetName_fkey" FOREIGN K
 ALTER TABLE "LogFile" ADD CONSTRAINT "LogFile_groupName_fkey" FOREIGN KEY ("groupName") REFERENCES "Group"("name") ON DELETE CASCADE ON UPDATE CASCADE;
 
 ALTER TABLE "TokenHistory" ADD CONSTRAINT "TokenHistory_applicationName_fkey" FOREIGN KEY ("applicationName") REFERENCES "Application"("name") ON DELETE CASCADE ON UPDATE CASCADE;
+
+ALTER TABLE "AlertNotice" ADD CONSTRAINT "AlertNotice_alertId_fkey" FOREIGN KEY ("alertId") REFERENCES "Alert"("id") ON DELETE CASCADE ON UPDATE CASCADE;

@@ -138,6 +138,80 @@ CREATE TABLE "AuditRecord" (
     "at" DATETIME NOT NULL DEFAULT CURRENT_TIMESTAMP
 );
 
+CREATE TABLE "WorkerSample" (
+    "kind" TEXT NOT NULL,
+    "name" TEXT NOT NULL,
+    "at" DATETIME NOT NULL,
+    "seconds" INTEGER NOT NULL,
+    "rowsPerSecond" REAL NOT NULL,
+    "lagMs" REAL,
+    "retainedBytes" REAL,
+    "expiresInMs" REAL,
+    "diskBytes" REAL,
+
+    PRIMARY KEY ("kind", "name", "at", "seconds")
+);
+
+CREATE TABLE "WorkerLogLine" (
+    "id" INTEGER NOT NULL PRIMARY KEY AUTOINCREMENT,
+    "kind" TEXT NOT NULL,
+    "name" TEXT NOT NULL,
+    "at" DATETIME NOT NULL,
+    "level" TEXT NOT NULL,
+    "message" TEXT NOT NULL,
+    "fix" TEXT,
+    "code" TEXT
+);
+
+CREATE TABLE "Workflow" (
+    "name" TEXT NOT NULL PRIMARY KEY,
+    "config" JSONB NOT NULL,
+    "paused" BOOLEAN NOT NULL DEFAULT false,
+    "nextRunAt" DATETIME
+);
+
+CREATE TABLE "WorkflowRun" (
+    "id" INTEGER NOT NULL PRIMARY KEY AUTOINCREMENT,
+    "workflowName" TEXT NOT NULL,
+    "activeName" TEXT,
+    "trigger" TEXT NOT NULL,
+    "actor" TEXT,
+    "state" TEXT NOT NULL,
+    "steps" JSONB NOT NULL,
+    "cancelledBy" TEXT,
+    "dueAt" DATETIME NOT NULL,
+    "startedAt" DATETIME,
+    "endedAt" DATETIME
+);
+
+CREATE TABLE "AlertSettings" (
+    "id" INTEGER NOT NULL PRIMARY KEY AUTOINCREMENT,
+    "config" JSONB NOT NULL,
+    "sealedSecrets" TEXT
+);
+
+CREATE TABLE "Alert" (
+    "id" INTEGER NOT NULL PRIMARY KEY AUTOINCREMENT,
+    "condition" TEXT NOT NULL,
+    "subject" TEXT NOT NULL,
+    "message" TEXT NOT NULL,
+    "fix" TEXT,
+    "firedAt" DATETIME NOT NULL,
+    "resolvedAt" DATETIME
+);
+
+CREATE TABLE "AlertNotice" (
+    "id" INTEGER NOT NULL PRIMARY KEY AUTOINCREMENT,
+    "alertId" INTEGER NOT NULL,
+    "channel" TEXT NOT NULL,
+    "status" TEXT NOT NULL,
+    "attempts" INTEGER NOT NULL DEFAULT 0,
+    "dueAt" DATETIME,
+    "sentAt" DATETIME,
+    "error" TEXT,
+    CONSTRAINT "AlertNotice_alertId_fkey" FOREIGN KEY ("alertId") REFERENCES "Alert" ("id") ON DELETE CASCADE ON UPDATE CASCADE
+);
+
 CREATE UNIQUE INDEX "Group_captureId_key" ON "Group"("captureId");
 
 CREATE INDEX "Registration_groupName_schemaName_tableName_idx" ON "Registration"("groupName", "schemaName", "tableName");
@@ -147,3 +221,17 @@ CREATE UNIQUE INDEX "Application_id_key" ON "Application"("id");
 CREATE INDEX "TokenHistory_applicationName_id_idx" ON "TokenHistory"("applicationName", "id");
 
 CREATE INDEX "TokenHistory_applicationName_tableName_id_idx" ON "TokenHistory"("applicationName", "tableName", "id");
+
+CREATE INDEX "WorkerSample_seconds_at_idx" ON "WorkerSample"("seconds", "at");
+
+CREATE INDEX "WorkerLogLine_kind_name_id_idx" ON "WorkerLogLine"("kind", "name", "id");
+
+CREATE UNIQUE INDEX "WorkflowRun_activeName_key" ON "WorkflowRun"("activeName");
+
+CREATE INDEX "WorkflowRun_workflowName_id_idx" ON "WorkflowRun"("workflowName", "id");
+
+CREATE INDEX "Alert_resolvedAt_idx" ON "Alert"("resolvedAt");
+
+CREATE INDEX "AlertNotice_alertId_idx" ON "AlertNotice"("alertId");
+
+CREATE INDEX "AlertNotice_dueAt_idx" ON "AlertNotice"("dueAt");

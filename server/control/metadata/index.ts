@@ -5,6 +5,8 @@ import type { Prisma, PrismaClient } from './generated/sqlite/client';
 /** In a `data` or `where`, the SQL NULL of a nullable Json column. It reads back as `null`. */
 export { DbNull } from '@prisma/client/runtime/client';
 export type {
+  Alert,
+  AlertNotice,
   Application,
   AuditRecord,
   Connection,
@@ -17,6 +19,9 @@ export type {
   TokenHistory,
   User,
   Worker,
+  WorkerSample,
+  Workflow,
+  WorkflowRun,
 } from './generated/sqlite/client';
 
 /** Typed as SQLite's client, whose features PostgreSQL's all has. */
