@@ -1,6 +1,7 @@
 import { qualifiedName } from '@/server/changes/table';
 import { storeLogFile, updateCdct } from '@/server/control/cdct';
 import { DbNull, metadata, type Prisma, toJson } from '@/server/control/metadata';
+import { WorkerLogWriter } from '@/server/control/metrics/worker-log';
 import { markLogged, recordVersion, sameShape } from '@/server/control/registrations';
 import type { Problem } from '@/server/errors';
 import type { Report } from '@/server/pipeline/reports';
@@ -17,6 +18,7 @@ const RETRY_MS = 1000;
  */
 export class Recorder {
   readonly #waiting = new Map<string, () => Promise<unknown>>();
+  readonly #log: WorkerLogWriter;
   #row: Prisma.WorkerUpdateManyMutationInput = {};
   #state?: WorkerState;
   #draining?: Promise<void>;
@@ -25,10 +27,13 @@ export class Recorder {
   constructor(
     readonly worker: WorkerId,
     readonly lease: Lease,
-  ) {}
+  ) {
+    this.#log = new WorkerLogWriter(worker, (write) => this.#queue('log', write));
+  }
 
   /** The last error stays on show until the worker is under way. */
   starting(revision: number, restarts: number): void {
+    this.#log.starting();
     this.#updateRow({ revision, restarts, activity: DbNull, ...(restarts === 0 && { problem: DbNull }) }, 'starting');
   }
 
@@ -37,6 +42,7 @@ export class Recorder {
   }
 
   ended(state: WorkerState, problem: Problem | undefined): void {
+    this.#log.ended(state, problem);
     this.#updateRow({ problem: problem ? toJson(problem) : DbNull }, state);
   }
 
@@ -47,6 +53,7 @@ export class Recorder {
       order.registrations.map((registration) => [qualifiedName(registration), registration]),
     );
     return (report) => {
+      this.#log.report(report);
       switch (report.type) {
         case 'activity': {
           const { activity } = report;
@@ -64,6 +71,7 @@ export class Recorder {
           const registration = registrations.get(qualifiedName(report.shape));
           if (!registration || sameShape(registration.shape, report.shape)) return;
           registration.shape = report.shape;
+          this.#log.reshaped(report.shape);
           const key = `shape ${registration.id} ${report.position}`;
           return this.#queue(key, async () =>
             recordVersion(await metadata(), registration.id, report.shape, report.position),
