@@ -1,11 +1,41 @@
 CREATE TABLE "User" (
     "name" TEXT NOT NULL,
-    "passwordHash" TEXT NOT NULL,
+    "passwordHash" TEXT,
+    "subject" TEXT,
     "role" TEXT NOT NULL,
     "disabled" BOOLEAN NOT NULL DEFAULT false,
     "createdAt" TIMESTAMP(3) NOT NULL DEFAULT CURRENT_TIMESTAMP,
+    "lastLoginAt" TIMESTAMP(3),
 
     CONSTRAINT "User_pkey" PRIMARY KEY ("name")
+);
+
+CREATE TABLE "Session" (
+    "digest" TEXT NOT NULL,
+    "userName" TEXT NOT NULL,
+    "expiresAt" TIMESTAMP(3) NOT NULL,
+
+    CONSTRAINT "Session_pkey" PRIMARY KEY ("digest")
+);
+
+CREATE TABLE "ApiToken" (
+    "id" TEXT NOT NULL,
+    "name" TEXT NOT NULL,
+    "digest" TEXT NOT NULL,
+    "userName" TEXT NOT NULL,
+    "role" TEXT NOT NULL,
+    "createdAt" TIMESTAMP(3) NOT NULL DEFAULT CURRENT_TIMESTAMP,
+    "expiresAt" TIMESTAMP(3),
+    "lastUsedAt" TIMESTAMP(3),
+
+    CONSTRAINT "ApiToken_pkey" PRIMARY KEY ("id")
+);
+
+CREATE TABLE "Setting" (
+    "name" TEXT NOT NULL,
+    "value" JSONB NOT NULL,
+
+    CONSTRAINT "Setting_pkey" PRIMARY KEY ("name")
 );
 
 CREATE TABLE "Connection" (
@@ -14,6 +44,7 @@ CREATE TABLE "Connection" (
     "sealedUrl" TEXT NOT NULL,
     "template" TEXT NOT NULL,
     "address" TEXT NOT NULL,
+    "confined" BOOLEAN NOT NULL DEFAULT false,
 
     CONSTRAINT "Connection_pkey" PRIMARY KEY ("name")
 );
@@ -135,6 +166,7 @@ CREATE TABLE "TokenHistory" (
 CREATE TABLE "AuditRecord" (
     "id" SERIAL NOT NULL,
     "actor" TEXT NOT NULL,
+    "via" TEXT,
     "action" TEXT NOT NULL,
     "subject" TEXT NOT NULL,
     "before" JSONB,
@@ -229,6 +261,10 @@ CREATE TABLE "AlertNotice" (
     CONSTRAINT "AlertNotice_pkey" PRIMARY KEY ("id")
 );
 
+CREATE UNIQUE INDEX "User_subject_key" ON "User"("subject");
+
+CREATE UNIQUE INDEX "ApiToken_digest_key" ON "ApiToken"("digest");
+
 CREATE UNIQUE INDEX "Group_captureId_key" ON "Group"("captureId");
 
 CREATE INDEX "Registration_groupName_schemaName_tableName_idx" ON "Registration"("groupName", "schemaName", "tableName");
@@ -252,6 +288,10 @@ CREATE INDEX "Alert_resolvedAt_idx" ON "Alert"("resolvedAt");
 CREATE INDEX "AlertNotice_alertId_idx" ON "AlertNotice"("alertId");
 
 CREATE INDEX "AlertNotice_dueAt_idx" ON "AlertNotice"("dueAt");
+
+ALTER TABLE "Session" ADD CONSTRAINT "Session_userName_fkey" FOREIGN KEY ("userName") REFERENCES "User"("name") ON DELETE CASCADE ON UPDATE CASCADE;
+
+ALTER TABLE "ApiToken" ADD CONSTRAINT "ApiToken_userName_fkey" FOREIGN KEY ("userName") REFERENCES "User"("name") ON DELETE CASCADE ON UPDATE CASCADE;
 
 ALTER TABLE "Group" ADD CONSTRAINT "Group_connectionName_fkey" FOREIGN KEY ("connectionName") REFERENCES "Connection"("name") ON DELETE RESTRICT ON UPDATE CASCADE;
 

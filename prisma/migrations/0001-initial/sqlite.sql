@@ -1,9 +1,35 @@
 CREATE TABLE "User" (
     "name" TEXT NOT NULL PRIMARY KEY,
-    "passwordHash" TEXT NOT NULL,
+    "passwordHash" TEXT,
+    "subject" TEXT,
     "role" TEXT NOT NULL,
     "disabled" BOOLEAN NOT NULL DEFAULT false,
-    "createdAt" DATETIME NOT NULL DEFAULT CURRENT_TIMESTAMP
+    "createdAt" DATETIME NOT NULL DEFAULT CURRENT_TIMESTAMP,
+    "lastLoginAt" DATETIME
+);
+
+CREATE TABLE "Session" (
+    "digest" TEXT NOT NULL PRIMARY KEY,
+    "userName" TEXT NOT NULL,
+    "expiresAt" DATETIME NOT NULL,
+    CONSTRAINT "Session_userName_fkey" FOREIGN KEY ("userName") REFERENCES "User" ("name") ON DELETE CASCADE ON UPDATE CASCADE
+);
+
+CREATE TABLE "ApiToken" (
+    "id" TEXT NOT NULL PRIMARY KEY,
+    "name" TEXT NOT NULL,
+    "digest" TEXT NOT NULL,
+    "userName" TEXT NOT NULL,
+    "role" TEXT NOT NULL,
+    "createdAt" DATETIME NOT NULL DEFAULT CURRENT_TIMESTAMP,
+    "expiresAt" DATETIME,
+    "lastUsedAt" DATETIME,
+    CONSTRAINT "ApiToken_userName_fkey" FOREIGN KEY ("userName") REFERENCES "User" ("name") ON DELETE CASCADE ON UPDATE CASCADE
+);
+
+CREATE TABLE "Setting" (
+    "name" TEXT NOT NULL PRIMARY KEY,
+    "value" JSONB NOT NULL
 );
 
 CREATE TABLE "Connection" (
@@ -11,7 +37,8 @@ CREATE TABLE "Connection" (
     "kind" TEXT NOT NULL,
     "sealedUrl" TEXT NOT NULL,
     "template" TEXT NOT NULL,
-    "address" TEXT NOT NULL
+    "address" TEXT NOT NULL,
+    "confined" BOOLEAN NOT NULL DEFAULT false
 );
 
 CREATE TABLE "Group" (
@@ -131,6 +158,7 @@ CREATE TABLE "TokenHistory" (
 CREATE TABLE "AuditRecord" (
     "id" INTEGER NOT NULL PRIMARY KEY AUTOINCREMENT,
     "actor" TEXT NOT NULL,
+    "via" TEXT,
     "action" TEXT NOT NULL,
     "subject" TEXT NOT NULL,
     "before" JSONB,
@@ -211,6 +239,10 @@ CREATE TABLE "AlertNotice" (
     "error" TEXT,
     CONSTRAINT "AlertNotice_alertId_fkey" FOREIGN KEY ("alertId") REFERENCES "Alert" ("id") ON DELETE CASCADE ON UPDATE CASCADE
 );
+
+CREATE UNIQUE INDEX "User_subject_key" ON "User"("subject");
+
+CREATE UNIQUE INDEX "ApiToken_digest_key" ON "ApiToken"("digest");
 
 CREATE UNIQUE INDEX "Group_captureId_key" ON "Group"("captureId");
 

@@ -7,6 +7,7 @@ export { DbNull } from '@prisma/client/runtime/client';
 export type {
   Alert,
   AlertNotice,
+  ApiToken,
   Application,
   AuditRecord,
   Connection,
