@@ -1,34 +1,38 @@
 import { userInfo } from 'node:os';
 import { TailraceError } from '@/server/errors';
+import { hasRole, type Role, ROLE_TITLES } from '@/server/schemas/roles';
 
-/** Each role may do all that the ones before it may. */
-export const roles = ['viewer', 'operator', 'dba', 'admin'] as const;
-export type Role = (typeof roles)[number];
+export { hasRole, isRole, type Role, roles } from '@/server/schemas/roles';
 
 export interface Actor {
   name: string;
   role: Role;
-}
-
-export function isRole(text: string): text is Role {
-  return roles.some((role) => role === text);
+  /** At this host's command line, and so free to name any of its files. */
+  local?: boolean;
+  /** The name of the API token that they act through. */
+  token?: string;
 }
 
 /** The user at the command line. Whoever can read the home folder holds every secret, so they are an admin. */
 export function localActor(): Actor {
+  return { name: localName(), role: 'admin', local: true };
+}
+
+function localName(): string {
   try {
-    return { name: userInfo().username, role: 'admin' };
+    return userInfo().username;
   } catch {
     // Containers often run as an id that has no name.
-    return { name: `uid-${process.getuid?.()}`, role: 'admin' };
+    return `uid-${process.getuid?.()}`;
   }
 }
 
 export function authorize(actor: Actor, role: Role): void {
-  if (roles.indexOf(actor.role) >= roles.indexOf(role)) return;
+  if (hasRole(actor, role)) return;
+  const holder = actor.token === undefined ? actor.name : `the API token ${actor.token}`;
   throw new TailraceError(
     'forbidden',
-    `This needs the ${role} role, and ${actor.name} has the ${actor.role} role.`,
-    'Ask an admin for that role.',
+    `This needs the ${ROLE_TITLES[role]} role, and ${holder} has the ${ROLE_TITLES[actor.role]} role.`,
+    'Ask an Admin for that role.',
   );
 }

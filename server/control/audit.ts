@@ -1,16 +1,20 @@
 import type { Actor } from './actor';
 import { metadata, toJson } from './metadata';
 
-/** `before` and `after` must hold no secret. */
-export async function audit(
-  actor: Actor,
-  action: string,
-  subject: string,
-  change: { before?: object; after?: object } = {},
-): Promise<void> {
-  const { before, after } = change;
-  const { auditRecord } = await metadata();
-  await auditRecord.create({
-    data: { actor: actor.name, action, subject, before: before && toJson(before), after: after && toJson(after) },
-  });
+/** Neither may hold a secret. */
+export interface AuditedChange {
+  before?: object;
+  after?: object;
+}
+
+export async function audit(actor: Actor, action: string, subject: string, change?: AuditedChange): Promise<void> {
+  await (await metadata()).auditRecord.create(auditEntry(actor, action, subject, change));
+}
+
+/** The argument of `auditRecord.create`, for a record that shares a transaction with its change. */
+export function auditEntry(actor: Actor, action: string, subject: string, { before, after }: AuditedChange = {}) {
+  const via = actor.local ? 'command line' : actor.token === undefined ? null : `API token ${actor.token}`;
+  return {
+    data: { actor: actor.name, via, action, subject, before: before && toJson(before), after: after && toJson(after) },
+  };
 }
