@@ -37,9 +37,9 @@ export const bulk: PostgresWorkload = {
   async write(server, database, changes) {
     await server.query(
       database,
-      `DO $$ BEGIN FOR first IN 1..${changes} BY ${BULK_ROWS_PER_TRANSACTION} LOOP
+      `DO $$ BEGIN FOR low IN 1..${changes} BY ${BULK_ROWS_PER_TRANSACTION} LOOP
          SET LOCAL synchronous_commit = off;
-         ${bulkRows('first', `least(first + ${BULK_ROWS_PER_TRANSACTION - 1}, ${changes})`)}; COMMIT;
+         ${bulkRows('low', `least(low + ${BULK_ROWS_PER_TRANSACTION - 1}, ${changes})`)}; COMMIT;
        END LOOP; END $$`,
     );
   },
