@@ -1,5 +1,5 @@
 import { type FileHandle, open } from 'node:fs/promises';
-import { type Block, readBoundary } from '@/server/changes/block';
+import { type Block, BLOCK_BYTES, readBoundary } from '@/server/changes/block';
 import { codeOf } from '@/server/errors';
 import type { LogFolder } from './folder';
 import {
@@ -12,10 +12,16 @@ import {
   NO_BOUNDARY,
   PREAMBLE_BYTES,
 } from './format';
+import { type PayloadCodec, payloadCodec } from './payload-codec';
 
 /** Small frames, from a quiet stream, are read this many bytes at a time and joined. */
 const WINDOW_BYTES = 512 << 10;
 const HEADER_WINDOW_BYTES = 4096;
+
+interface Frame {
+  bytes: Buffer;
+  boundary: number;
+}
 
 /** Reads one log file's blocks in order, checking each frame. */
 export class LogFileReader {
@@ -23,10 +29,12 @@ export class LogFileReader {
   /** Just past the last frame returned. */
   offset = PREAMBLE_BYTES;
   #ordinal = 0;
+  #codec?: PayloadCodec;
   /** The next frame's size, if the last read reached its header. */
   #nextFrameBytes = 0;
 
   private constructor(
+    readonly folder: LogFolder,
     readonly path: string,
     readonly file: FileHandle,
   ) {}
@@ -36,12 +44,12 @@ export class LogFileReader {
     const file = await open(path, 'r').catch((error) => {
       throw codeOf(error) === 'ENOENT' ? missingFile(path) : error;
     });
-    const reader = new LogFileReader(path, file);
+    const reader = new LogFileReader(folder, path, file);
     try {
       checkPreamble(await reader.#readAt(0, PREAMBLE_BYTES), path);
-      const [frame] = await reader.#readFrames((await file.stat()).size, HEADER_WINDOW_BYTES, true);
+      const [frame] = await reader.#readFrames((await file.stat()).size, HEADER_WINDOW_BYTES);
       if (!frame) throw damaged(path, 'its header fails its checksum');
-      reader.header = JSON.parse(frame.toString('utf8', FRAME_HEADER_BYTES)) as FileHeader;
+      reader.header = JSON.parse(frame.bytes.toString()) as FileHeader;
       if (reader.header.captureId !== folder.captureId || reader.header.number !== number) {
         throw damaged(path, 'it is a copy of another log file');
       }
@@ -54,13 +62,13 @@ export class LogFileReader {
 
   /** The next block that ends at or before `limit`. Undefined if there is none, or if its frame is not intact. */
   async read(limit: number): Promise<Block | undefined> {
-    const frames = await this.#readFrames(limit, WINDOW_BYTES, false);
+    this.#codec ??= await payloadCodec(this.folder, this.header);
+    const frames = await this.#readFrames(limit, WINDOW_BYTES);
     const last = frames.at(-1);
     if (!last) return undefined;
-    const payloads = frames.map((frame) => frame.subarray(FRAME_HEADER_BYTES));
-    const bytes = payloads.length === 1 ? payloads[0]! : Buffer.concat(payloads);
-    if (!endsAtBoundary(last)) return { bytes };
-    return { bytes, end: readBoundary(bytes, bytes.length - payloads.at(-1)!.length + last.readUInt32BE(12)) };
+    const bytes = frames.length === 1 ? last.bytes : Buffer.concat(frames.map((frame) => frame.bytes));
+    if (last.boundary === NO_BOUNDARY) return { bytes };
+    return { bytes, end: readBoundary(bytes, bytes.length - last.bytes.length + last.boundary) };
   }
 
   close(): Promise<void> {
@@ -68,7 +76,7 @@ export class LogFileReader {
   }
 
   /** One frame, or several that each end at a boundary. */
-  async #readFrames(limit: number, windowBytes: number, single: boolean): Promise<Buffer[]> {
+  async #readFrames(limit: number, windowBytes: number): Promise<Frame[]> {
     const left = limit - this.offset;
     const windowFor = (frameBytes: number) =>
       this.#readAt(this.offset, Math.min(left, Math.max(windowBytes, frameBytes + FRAME_HEADER_BYTES)));
@@ -77,13 +85,17 @@ export class LogFileReader {
     const firstBytes = frameBytesAt(window, 0);
     if (firstBytes > window.length && firstBytes <= left) window = await windowFor(firstBytes);
 
-    const frames: Buffer[] = [];
-    let at = 0;
+    const frames: Frame[] = [];
+    let [at, decodedBytes] = [0, 0];
     for (let size = firstBytes; size > 0 && at + size <= window.length; size = frameBytesAt(window, at)) {
       const frame = window.subarray(at, at + size);
-      if (frames.length > 0 && (single || !endsAtBoundary(frames[0]!) || !endsAtBoundary(frame))) break;
-      if (!frameIsIntact(frame, this.#ordinal)) break;
-      frames.push(frame);
+      const boundary = frame.readUInt32BE(12);
+      const joinable = boundary !== NO_BOUNDARY && frames[0]?.boundary !== NO_BOUNDARY && decodedBytes < BLOCK_BYTES;
+      if ((frames.length > 0 && !joinable) || !frameIsIntact(frame, this.#ordinal)) break;
+      const payload = frame.subarray(FRAME_HEADER_BYTES);
+      const bytes = this.#codec?.decode(payload, this.#ordinal, boundary) ?? payload;
+      frames.push({ bytes, boundary });
+      decodedBytes += bytes.length;
       this.#ordinal++;
       at += size;
     }
@@ -106,10 +118,6 @@ export class LogFileReader {
 
 function frameBytesAt(window: Buffer, at: number): number {
   return at + FRAME_HEADER_BYTES <= window.length ? FRAME_HEADER_BYTES + window.readUInt32BE(at + 4) : 0;
-}
-
-function endsAtBoundary(frame: Buffer): boolean {
-  return frame.readUInt32BE(12) !== NO_BOUNDARY;
 }
 
 export async function readFileHeader(folder: LogFolder, number: number): Promise<FileHeader> {

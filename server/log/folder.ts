@@ -1,28 +1,70 @@
 import { randomUUID } from 'node:crypto';
 import { existsSync, readFileSync } from 'node:fs';
-import { link, mkdir, open, readdir, rm } from 'node:fs/promises';
+import { link, mkdir, open, readdir, rename, rm, writeFile } from 'node:fs/promises';
 import { dirname, join } from 'node:path';
 import { codeOf, TailraceError } from '@/server/errors';
+import type { LockedKey, LogKey } from './encryption';
 import { decodeChecked, encodeChecked, type LogFileEntry } from './format';
 
 const NUMBER_DIGITS = 10;
 export const FILE_MODE = 0o600;
+const KEY_FILE = 'key';
+const OLDEST_FILE = 'oldest';
+
+type FileKind = 'log' | 'seal' | 'mark' | 'epoch' | 'switch';
+
+/** A folder as plain data, for a worker's spec. */
+export interface LogPlace {
+  path: string;
+  captureId: string;
+  key?: LogKey;
+}
 
 /** One group's log files, and the small files beside them. docs/log-format.md explains each kind. */
 export class LogFolder {
   constructor(
     readonly path: string,
     readonly captureId: string,
+    readonly key?: LogKey,
   ) {}
 
-  pathOf(number: number, kind: 'log' | 'seal' | 'mark' | 'epoch' = 'log'): string {
+  static at({ path, captureId, key }: LogPlace): LogFolder {
+    return new LogFolder(path, captureId, key);
+  }
+
+  pathOf(number: number, kind: FileKind = 'log'): string {
     return join(this.path, `${String(number).padStart(NUMBER_DIGITS, '0')}.${kind}`);
   }
 
-  /** The numbers of the files of one kind, ascending. */
-  async list(kind: 'log' | 'seal' | 'epoch' = 'log'): Promise<number[]> {
-    const pattern = new RegExp(`^\\d{${NUMBER_DIGITS}}\\.${kind}$`);
-    return (await this.#names()).flatMap((name) => (pattern.test(name) ? [parseInt(name)] : [])).sort((a, b) => a - b);
+  async list(kind: FileKind = 'log'): Promise<number[]> {
+    return numbersIn(await this.names(), kind);
+  }
+
+  /** The number of the oldest log file. Retention notes it, so that a seek need not list a large folder. */
+  async oldest(): Promise<number | undefined> {
+    const noted = this.#readNote<number>(OLDEST_FILE) ?? 1;
+    return existsSync(this.pathOf(noted)) && !existsSync(this.pathOf(noted - 1)) ? noted : (await this.list())[0];
+  }
+
+  /** Deletes the oldest log file. It needs no free space. */
+  async expire(number: number): Promise<void> {
+    for (const kind of ['log', 'seal'] as const) await rm(this.pathOf(number, kind), { force: true });
+    await writeFile(join(this.path, OLDEST_FILE), encodeChecked(number + 1), { mode: FILE_MODE }).catch(
+      () => undefined,
+    );
+  }
+
+  /** Undefined if the log is not encrypted, or if the key's file is lost or damaged. */
+  readLockedKey(): LockedKey | undefined {
+    return this.#readNote(KEY_FILE);
+  }
+
+  async writeLockedKey(key: LockedKey): Promise<void> {
+    await this.#create();
+    const draft = join(this.path, `${KEY_FILE}.new`);
+    await syncPath(draft, 'w', encodeChecked(key));
+    await rename(draft, join(this.path, KEY_FILE));
+    await syncPath(this.path, 'r');
   }
 
   readSeal(number: number): LogFileEntry | undefined {
@@ -33,7 +75,7 @@ export class LogFolder {
     throw new TailraceError(
       'damaged-log',
       `${path} is damaged.`,
-      'Delete it and restart the Logger, which writes it again.',
+      'Run `tailrace cdct rebuild GROUP`, which writes it again.',
     );
   }
 
@@ -51,7 +93,7 @@ export class LogFolder {
   /** The first seal stands. Returns false if another writer's was there before. */
   async seal(entry: LogFileEntry): Promise<boolean> {
     const won = await this.createWhole(this.pathOf(entry.number, 'seal'), encodeChecked(entry));
-    await rm(this.pathOf(entry.number, 'mark'), { force: true });
+    for (const kind of ['mark', 'switch'] as const) await rm(this.pathOf(entry.number, kind), { force: true });
     return won;
   }
 
@@ -73,23 +115,42 @@ export class LogFolder {
 
   /** Makes the caller the one writer. The returned function throws once another has taken over. */
   async takeEpoch(): Promise<() => void> {
-    const created = await mkdir(this.path, { recursive: true, mode: 0o700 });
-    if (created) await Promise.all([dirname(this.path), dirname(created)].map((parent) => syncPath(parent, 'r')));
-    const older = await this.list('epoch');
+    await this.#create();
+    const names = await this.names();
+    const older = numbersIn(names, 'epoch');
     const epoch = (older.at(-1) ?? 0) + 1;
     const [ours, next] = [this.pathOf(epoch, 'epoch'), this.pathOf(epoch + 1, 'epoch')];
     if (!(await this.createWhole(ours, Buffer.alloc(0))) || (await this.list('epoch')).at(-1) !== epoch) throw fenced();
     // Oldest first, so that an overtaken writer always finds either its successor's file or its own gone.
     for (const number of older) await rm(this.pathOf(number, 'epoch'), { force: true });
-    for (const name of await this.#names()) if (name.endsWith('.tmp')) await rm(join(this.path, name), { force: true });
+    for (const name of names) if (name.endsWith('.tmp')) await rm(join(this.path, name), { force: true });
     return () => {
       if (existsSync(next) || !existsSync(ours)) throw fenced();
     };
   }
 
-  #names(): Promise<string[]> {
+  names(): Promise<string[]> {
     return readdir(this.path).catch((error) => (codeOf(error) === 'ENOENT' ? [] : Promise.reject(error as Error)));
   }
+
+  async #create(): Promise<void> {
+    const created = await mkdir(this.path, { recursive: true, mode: 0o700 });
+    if (created) await Promise.all([dirname(this.path), dirname(created)].map((parent) => syncPath(parent, 'r')));
+  }
+
+  #readNote<Value>(name: string): Value | undefined {
+    const bytes = readIfPresent(join(this.path, name));
+    return bytes && decodeChecked<Value>(bytes);
+  }
+}
+
+/** The numbers of the files of one kind, ascending. */
+export function numbersIn(names: string[], kind: FileKind): number[] {
+  const pattern = new RegExp(`^\\d{${NUMBER_DIGITS}}\\.${kind}$`);
+  return names
+    .filter((name) => pattern.test(name))
+    .map((name) => parseInt(name))
+    .sort((a, b) => a - b);
 }
 
 export function fenced(): TailraceError {

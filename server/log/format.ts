@@ -1,7 +1,7 @@
 import { crc32 } from 'node:zlib';
-import type { Block } from '@/server/changes/block';
-import type { Checkpoint } from '@/server/changes/token';
+import type { Checkpoint, Position } from '@/server/changes/token';
 import { TailraceError } from '@/server/errors';
+import type { KeyBits } from './encryption';
 
 /*
  * A log file is the magic, a u16 format version, then frames. Frame 0 holds the FileHeader as JSON, and each later one
@@ -20,6 +20,10 @@ export interface FileHeader {
   /** The file holds the UOWs after this checkpoint, which is where the file before it ends. */
   start: Checkpoint;
   openedAtMs: number;
+  /** After a special start, the file before it ends here instead. */
+  skippedFrom?: Position;
+  compression?: 'lz4';
+  encryption?: { bits: KeyBits; salt: string };
 }
 
 export interface TableCounts {
@@ -42,13 +46,20 @@ export interface LogFileEntry extends FileHeader {
   tables: Record<string, TableCounts>;
 }
 
-export function frameHeader({ bytes, end }: Block, ordinal: number): Buffer {
+export function frameHeader(payload: Buffer[], ordinal: number, boundary: number): Buffer {
   const header = Buffer.allocUnsafe(FRAME_HEADER_BYTES);
-  header.writeUInt32BE(bytes.length, 4);
+  header.writeUInt32BE(totalLength(payload), 4);
   header.writeUInt32BE(ordinal, 8);
-  header.writeUInt32BE(end?.offset ?? NO_BOUNDARY, 12);
-  header.writeUInt32BE(crc32(bytes, crc32(header.subarray(4))), 0);
+  header.writeUInt32BE(boundary, 12);
+  header.writeUInt32BE(
+    payload.reduce((checksum, part) => crc32(part, checksum), crc32(header.subarray(4))),
+    0,
+  );
   return header;
+}
+
+export function totalLength(buffers: Buffer[]): number {
+  return buffers.reduce((sum, { length }) => sum + length, 0);
 }
 
 export function frameIsIntact(frame: Buffer, ordinal: number): boolean {
@@ -57,7 +68,7 @@ export function frameIsIntact(frame: Buffer, ordinal: number): boolean {
 
 export function encodeFileHeader(header: FileHeader): Buffer {
   const json = Buffer.from(JSON.stringify(header));
-  return Buffer.concat([MAGIC, Buffer.from([0, FORMAT_VERSION]), frameHeader({ bytes: json }, 0), json]);
+  return Buffer.concat([MAGIC, Buffer.from([0, FORMAT_VERSION]), frameHeader([json], 0, NO_BOUNDARY), json]);
 }
 
 export function checkPreamble(preamble: Buffer, path: string): void {

@@ -3,9 +3,10 @@ import type { Block } from '@/server/changes/block';
 import type { ChangeStream } from '@/server/changes/change-stream';
 import type { Checkpoint, Position } from '@/server/changes/token';
 import { TailraceError } from '@/server/errors';
-import { LogFileReader, readFileHeader } from './file-reader';
-import type { LogFolder } from './folder';
+import { LogFileReader } from './file-reader';
+import { type LogFolder, numbersIn } from './folder';
 import { damaged, RELOAD_FIX } from './format';
+import { fileAfter } from './seek';
 
 /** A place in the log: a file, and a length of it that ends at a boundary. */
 export interface LogEnd {
@@ -26,8 +27,9 @@ const POLL_MS = 500;
 
 /** Where the log ends now: at its last seal, or for `open` at the open file's mark. */
 export async function findLogEnd(folder: LogFolder, files: 'closed' | 'open'): Promise<LogEnd> {
-  const lastSealed = (await folder.list('seal')).at(-1) ?? 0;
-  const number = files === 'closed' ? lastSealed : Math.max(lastSealed, (await folder.list()).at(-1) ?? 0);
+  const names = await folder.names();
+  const lastSealed = numbersIn(names, 'seal').at(-1) ?? 0;
+  const number = files === 'closed' ? lastSealed : Math.max(lastSealed, numbersIn(names, 'log').at(-1) ?? 0);
   return { number, bytes: readableBytes(folder, number).bytes };
 }
 
@@ -60,7 +62,11 @@ export class LogReader implements ChangeStream {
     const poll = setInterval(this.#onChange, POLL_MS);
     try {
       let previousEnd: Checkpoint | undefined;
-      for (let number = await this.#firstFile(); number <= (until?.number ?? Infinity); number++) {
+      for (
+        let number = await fileAfter(this.#folder, this.#options.after);
+        number <= (until?.number ?? Infinity);
+        number++
+      ) {
         if (!until) await this.#awaitFile(number);
         if (signal.aborted) return;
         previousEnd = yield* this.#readFile(number, previousEnd);
@@ -70,25 +76,6 @@ export class LogReader implements ChangeStream {
       signal.removeEventListener('abort', this.#onChange);
       this.#watcher?.close();
     }
-  }
-
-  /** The last file that starts at or before the position. */
-  async #firstFile(): Promise<number> {
-    const { after } = this.#options;
-    const numbers = await this.#folder.list();
-    let [low, high] = [0, after === undefined ? 0 : numbers.length - 1];
-    while (low < high) {
-      const middle = (low + high + 1) >> 1;
-      const number = numbers[middle]!;
-      const { start } = this.#folder.readSeal(number) ?? (await readFileHeader(this.#folder, number));
-      if (start.position <= after!) low = middle;
-      else high = middle - 1;
-    }
-    let number = numbers[low] ?? (await this.#folder.list('seal')).at(-1) ?? 1;
-    // A file that holds nothing we need may be damaged or gone.
-    for (let seal; after !== undefined && (seal = this.#folder.readSeal(number)) && seal.end.position <= after;)
-      number++;
-    return number;
   }
 
   async #awaitFile(number: number): Promise<void> {
@@ -132,14 +119,26 @@ export class LogReader implements ChangeStream {
     const limit = readableBytes(this.#folder, number);
     if (limit.sealed || !hasSuccessor) return limit;
     const path = this.#folder.pathOf(number, 'seal');
-    throw new TailraceError('damaged-log', `${path} is missing.`, 'Restart the Logger, which writes it again.');
+    throw new TailraceError(
+      'damaged-log',
+      `${path} is missing.`,
+      'Run `tailrace cdct rebuild GROUP`, which writes it again.',
+    );
   }
 
   #requireNoGap({ header, path }: LogFileReader, previousEnd: Checkpoint | undefined): void {
     const { after } = this.#options;
     const start = header.start.position;
-    if (previousEnd ? start === previousEnd.position : after === undefined || start <= after) return;
     const needed = previousEnd?.position ?? after;
+    if (needed === undefined || start === needed || (after !== undefined && start <= after)) return;
+    if (header.skippedFrom !== undefined && needed >= header.skippedFrom) {
+      if (after === undefined) return;
+      throw new TailraceError(
+        'gap',
+        `A special start of the Logger skipped the changes between positions ${header.skippedFrom} and ${start}.`,
+        `Load the tables afresh with \`tailrace extract reload NAME\`, or accept the loss with \`tailrace tokens set NAME --log-file ${header.number}\`.`,
+      );
+    }
     throw new TailraceError(
       'gap',
       `No log file holds the changes between position ${needed} and the start of ${path}.`,

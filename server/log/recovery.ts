@@ -1,6 +1,6 @@
 import { truncate } from 'node:fs/promises';
 import { LogFileReader } from './file-reader';
-import type { LogFolder } from './folder';
+import { type LogFolder, numbersIn } from './folder';
 import { damaged, type LogFileEntry, missingFile } from './format';
 import { Tally } from './tally';
 
@@ -22,7 +22,8 @@ export async function scanFile(folder: LogFolder, number: number): Promise<LogFi
 
 /** Seals every file that a dead writer left open, and returns the last file's seal. The caller must hold the epoch. */
 export async function recover(folder: LogFolder): Promise<LogFileEntry | undefined> {
-  const [numbers, sealed] = [await folder.list(), new Set(await folder.list('seal'))];
+  const names = await folder.names();
+  const [numbers, sealed] = [numbersIn(names, 'log'), new Set(numbersIn(names, 'seal'))];
   for (const number of numbers) {
     if (sealed.has(number)) continue;
     const mark = folder.readMark(number);

@@ -1,11 +1,22 @@
-import { writeSync } from 'node:fs';
+import { randomBytes } from 'node:crypto';
+import { existsSync, writeSync } from 'node:fs';
 import { type FileHandle, open } from 'node:fs/promises';
 import type { Block, Boundary } from '@/server/changes/block';
 import type { TableShape } from '@/server/changes/table';
 import type { Checkpoint, Position } from '@/server/changes/token';
 import { failpoint } from '@/server/failpoints';
+import type { KeyBits } from './encryption';
 import { fenced, FILE_MODE, type LogFolder } from './folder';
-import { encodeChecked, encodeFileHeader, frameHeader, type LogFileEntry } from './format';
+import {
+  encodeChecked,
+  encodeFileHeader,
+  type FileHeader,
+  frameHeader,
+  type LogFileEntry,
+  NO_BOUNDARY,
+  totalLength,
+} from './format';
+import { type PayloadCodec, payloadCodec } from './payload-codec';
 import { recover } from './recovery';
 import { Tally } from './tally';
 
@@ -17,7 +28,13 @@ export interface FileSwitch {
   records?: number;
 }
 
-export interface LogWriterOptions {
+export interface FileEncoding {
+  compression?: 'lz4';
+  /** Used if the folder has a key. */
+  bits?: KeyBits;
+}
+
+export interface LogWriterOptions extends FileEncoding {
   /** Where an empty log starts. */
   origin: Checkpoint;
   fileSwitch: FileSwitch;
@@ -32,12 +49,14 @@ export interface LogWriterOptions {
 interface OpenFile {
   handle: FileHandle;
   mark: FileHandle;
+  codec: PayloadCodec;
   ordinal: number;
   /** Its length with everything framed so far, written or not, and the length that is fsynced. */
   bytes: number;
   syncedBytes: number;
   unwritten: Buffer[];
   firstChangeAt?: number;
+  switchAsked?: boolean;
 }
 
 const QUEUE_BYTES = 4 << 20;
@@ -49,7 +68,7 @@ export class LogWriter {
   readonly #options: LogWriterOptions;
   readonly #requireEpoch: () => void;
   readonly #tally: Tally;
-  readonly #timer = setInterval(() => this.#switchDue() && this.#startDraining(), SWITCH_CHECK_MS).unref();
+  readonly #timer = setInterval(() => this.#checkSwitch(), SWITCH_CHECK_MS).unref();
   readonly #queue: Block[] = [];
   #queuedBytes = 0;
   #draining?: Promise<void>;
@@ -154,15 +173,23 @@ export class LogWriter {
   }
 
   #stage(file: OpenFile, block: Block): void {
-    const header = frameHeader(block, file.ordinal++);
-    file.unwritten.push(header, block.bytes);
-    file.bytes += header.length + block.bytes.length;
+    const [ordinal, boundary] = [file.ordinal++, block.end?.offset ?? NO_BOUNDARY];
+    const payload = file.codec.encode(block.bytes, ordinal, boundary);
+    const frame = [frameHeader(payload, ordinal, boundary), ...payload];
+    file.unwritten.push(...frame);
+    file.bytes += totalLength(frame);
+  }
+
+  #checkSwitch(): void {
+    if (this.#file) this.#file.switchAsked = existsSync(this.#folder.pathOf(this.#number, 'switch'));
+    if (this.#switchDue()) this.#startDraining();
   }
 
   #switchDue(): boolean {
     const file = this.#file;
     const { bytes, seconds, records = Infinity } = this.#options.fileSwitch;
     if (file?.firstChangeAt === undefined || !this.#atBoundary) return false;
+    if (file.switchAsked) return true;
     return file.bytes >= bytes || this.#tally.changes >= records || Date.now() - file.firstChangeAt >= seconds * 1000;
   }
 
@@ -195,14 +222,23 @@ export class LogWriter {
   async #openFile(): Promise<OpenFile> {
     const folder = this.#folder;
     const number = ++this.#number;
-    const header = { captureId: folder.captureId, number, start: this.#end, openedAtMs: Date.now() };
+    const header = newHeader(folder, number, this.#end, this.#options);
+    const codec = await payloadCodec(folder, header);
     const bytes = encodeFileHeader(header);
     this.#requireEpoch();
     if (!(await folder.createWhole(folder.pathOf(number), bytes))) throw fenced();
     failpoint('log-file-created');
     const handle = await open(folder.pathOf(number), 'a');
     const mark = await open(folder.pathOf(number, 'mark'), 'w', FILE_MODE);
-    const file: OpenFile = { handle, mark, ordinal: 1, bytes: bytes.length, syncedBytes: bytes.length, unwritten: [] };
+    const file: OpenFile = {
+      handle,
+      mark,
+      codec,
+      ordinal: 1,
+      bytes: bytes.length,
+      syncedBytes: bytes.length,
+      unwritten: [],
+    };
     const shapes = this.#tally.startFile(header, bytes.length);
     if (shapes.length > 0) this.#stage(file, { bytes: shapes });
     return (this.#file = file);
@@ -227,9 +263,18 @@ export class LogWriter {
   }
 }
 
+export function newHeader(
+  { captureId, key }: LogFolder,
+  number: number,
+  start: Checkpoint,
+  { compression, bits = 256 }: FileEncoding,
+): FileHeader {
+  const encryption = key && { bits, salt: randomBytes(16).toString('hex') };
+  return { captureId, number, start, openedAtMs: Date.now(), compression, encryption };
+}
+
 /** A nearly full disk takes part of a write without an error. */
 async function writeAll(handle: FileHandle, buffers: Buffer[]): Promise<void> {
   const { bytesWritten } = await handle.writev(buffers);
-  const total = buffers.reduce((sum, { length }) => sum + length, 0);
-  if (bytesWritten < total) await handle.writeFile(Buffer.concat(buffers).subarray(bytesWritten));
+  if (bytesWritten < totalLength(buffers)) await handle.writeFile(Buffer.concat(buffers).subarray(bytesWritten));
 }
