@@ -95,6 +95,8 @@ export interface Source {
   dropReader(readerId: string): Promise<void>;
   /** Removes what `addTables` created. */
   dropCapture(): Promise<void>;
+  /** How long the source keeps its log, where it drops it by age whether or not we have read it. */
+  logRetentionMs?(): Promise<number | undefined>;
 
   /** Covers every commit made before the call. Every open stream soon gives a boundary at or after it, even if idle. */
   currentPosition(): Promise<Position>;
