@@ -240,6 +240,7 @@ CREATE TABLE "Alert" (
     "id" SERIAL NOT NULL,
     "condition" TEXT NOT NULL,
     "subject" TEXT NOT NULL,
+    "firingKey" TEXT,
     "message" TEXT NOT NULL,
     "fix" TEXT,
     "firedAt" TIMESTAMP(3) NOT NULL,
@@ -283,7 +284,7 @@ CREATE UNIQUE INDEX "WorkflowRun_activeName_key" ON "WorkflowRun"("activeName");
 
 CREATE INDEX "WorkflowRun_workflowName_id_idx" ON "WorkflowRun"("workflowName", "id");
 
-CREATE INDEX "Alert_resolvedAt_idx" ON "Alert"("resolvedAt");
+CREATE UNIQUE INDEX "Alert_firingKey_key" ON "Alert"("firingKey");
 
 CREATE INDEX "AlertNotice_alertId_idx" ON "AlertNotice"("alertId");
 

@@ -222,6 +222,7 @@ CREATE TABLE "Alert" (
     "id" INTEGER NOT NULL PRIMARY KEY AUTOINCREMENT,
     "condition" TEXT NOT NULL,
     "subject" TEXT NOT NULL,
+    "firingKey" TEXT,
     "message" TEXT NOT NULL,
     "fix" TEXT,
     "firedAt" DATETIME NOT NULL,
@@ -262,7 +263,7 @@ CREATE UNIQUE INDEX "WorkflowRun_activeName_key" ON "WorkflowRun"("activeName");
 
 CREATE INDEX "WorkflowRun_workflowName_id_idx" ON "WorkflowRun"("workflowName", "id");
 
-CREATE INDEX "Alert_resolvedAt_idx" ON "Alert"("resolvedAt");
+CREATE UNIQUE INDEX "Alert_firingKey_key" ON "Alert"("firingKey");
 
 CREATE INDEX "AlertNotice_alertId_idx" ON "AlertNotice"("alertId");
 
