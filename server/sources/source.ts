@@ -35,6 +35,8 @@ export interface SourceHealth {
   headroomBytes?: number;
   /** How long until it expires log that we need. */
   expiresInMs?: number;
+  /** How long it keeps its log. Absent where a reader holds the log back, or where it never expires. */
+  retentionMs?: number;
   warnings: Check[];
 }
 
@@ -92,6 +94,8 @@ export interface Source {
    * failover, and still keeps the reader's place. Changes nothing.
    */
   verifyReader(readerId: string, origin: Checkpoint): Promise<void>;
+  /** What `onHealth` would say of the log that a reader at `from` needs. It changes nothing, and needs no stream. */
+  readerHealth(readerId: string, from: Checkpoint): Promise<SourceHealth>;
   dropReader(readerId: string): Promise<void>;
   /** Removes what `addTables` created. */
   dropCapture(): Promise<void>;

@@ -1,4 +1,4 @@
-import { setTimeout as sleep } from 'node:timers/promises';
+import { setImmediate as nextTurn, setTimeout as sleep } from 'node:timers/promises';
 import { ByteWriter, readUint32 } from '@/server/changes/byte-writer';
 import { PostgresError } from './errors';
 import type { PostgresSession } from './session';
@@ -69,6 +69,8 @@ export class CopyOut {
     if (this.#chunks.length === 0 && !this.#failure) {
       this.#session.socket.resume();
       await new Promise<void>((resolve) => (this.#wake = resolve));
+      // TLS hands over one message at a time, and the rest of what has arrived follows within this turn.
+      await nextTurn();
     }
     if (this.#chunks.length === 0 && this.#failure) throw this.#failure;
     this.#buffer.discard(this.end);

@@ -4,7 +4,7 @@ import type { Checkpoint, Position } from '@/server/changes/token';
 import type { Check } from '@/server/checks';
 import { quoteName } from '@/server/databases/postgres/quoting';
 import { instanceOf, SessionSet } from '@/server/databases/postgres/session';
-import type { Notify, Snapshot, Source, SourceSpec, StreamOptions, TableSelection } from '../source';
+import type { Notify, Snapshot, Source, SourceHealth, SourceSpec, StreamOptions, TableSelection } from '../source';
 import { checkFailover, FAILOVER_SLOTS_FROM, readStandbys } from './failover';
 import { checkpointBefore, identifySystem, parseLsn, parseRestart, positionBefore, writeMarker } from './positions';
 import {
@@ -18,7 +18,7 @@ import {
 } from './publication';
 import { checkServer, checkVersion, readServerFacts } from './server-checks';
 import { requireTables, shapeFromCatalog } from './shapes';
-import { createSlot, dropSlot, readSlot, requireSameHistory, requireSlot, slotName } from './slot';
+import { createSlot, dropSlot, readSlot, requireSameHistory, requireSlot, slotHealth, slotName } from './slot';
 import { openSnapshot } from './snapshot';
 import { PostgresStream } from './stream';
 import { checkTables } from './table-checks';
@@ -110,6 +110,10 @@ export class PostgresSource implements Source {
     );
     const name = slotName(readerId);
     requireSlot(name, await readSlot(await this.#sessions.shared(), name));
+  }
+
+  async readerHealth(readerId: string): Promise<SourceHealth> {
+    return slotHealth(await this.#sessions.shared(), slotName(readerId));
   }
 
   async dropReader(readerId: string): Promise<void> {

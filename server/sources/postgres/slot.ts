@@ -1,9 +1,10 @@
 import { setTimeout as sleep } from 'node:timers/promises';
+import { check } from '@/server/checks';
 import { hasSqlState } from '@/server/databases/postgres/errors';
 import type { PostgresSession, SessionSet } from '@/server/databases/postgres/session';
 import { TailraceError } from '@/server/errors';
-import type { Notify } from '../source';
-import { requirePrimary } from './failover';
+import type { Notify, SourceHealth } from '../source';
+import { checkFailover, readStandbys, requirePrimary } from './failover';
 import { formatLsn, parseLsn, type RestartToken } from './positions';
 import { describeProcesses } from './publication';
 
@@ -31,6 +32,27 @@ export async function readSlot(session: PostgresSession, name: string): Promise<
     [name],
   );
   return slot;
+}
+
+export async function slotHealth(session: PostgresSession, name: string): Promise<SourceHealth> {
+  const slot = await readSlot(session, name);
+  const retainedBytes = slot?.retainedBytes ?? undefined;
+  const headroomBytes = slot?.lost ? 0 : (slot?.headroomBytes ?? undefined);
+  const nearLimit = (headroomBytes ?? Infinity) < (retainedBytes ?? 1);
+  const checks = [
+    check(
+      'slot-headroom',
+      'The slot is within its limit.',
+      nearLimit && {
+        warning: true,
+        message:
+          'The slot has used over half of max_slot_wal_keep_size. At the limit, the server drops WAL that we need.',
+        fix: 'Let capture catch up, end long transactions on the source, or raise max_slot_wal_keep_size.',
+      },
+    ),
+    checkFailover(await readStandbys(session)),
+  ];
+  return { retainedBytes, headroomBytes, warnings: checks.filter(({ result }) => result !== 'passed') };
 }
 
 /** The server makes this wait for every running write transaction, so it says which those are. */

@@ -21,7 +21,8 @@ const UNDEFINED_OBJECT = '42704';
 const PROGRESS_INTERVAL_MS = 5000;
 /** A transaction sent this long after its commit is backlog, and worth batching. */
 const BEHIND_US = 200_000n;
-const GATHER_MS = 2;
+/** Long enough to close the TCP window, after which the server joins its small packets and sends twice as fast. */
+const GATHER_MS = 20;
 /** A read smaller than this means that we are waiting on the server, not the other way round. */
 const SHORT_READ_BYTES = 60_000;
 /** While behind, a block is held open for this long at most. */

@@ -4,10 +4,9 @@ import { type CatalogTable, findTables, findTablesByOid } from '@/server/databas
 import type { PostgresSession, SessionSet } from '@/server/databases/postgres/session';
 import { TailraceError } from '@/server/errors';
 import type { CapturedTable, SourceSpec, StreamOptions } from '../source';
-import { checkFailover, readStandbys } from './failover';
 import { type Publication, readPublication } from './publication';
 import { oidOf, tableIdOf } from './shapes';
-import { gap, readSlot, slotName } from './slot';
+import { gap, slotHealth, slotName } from './slot';
 import { checkChosenColumns, checkReplicaIdentity } from './table-checks';
 
 const INTERVAL_MS = 10_000;
@@ -66,24 +65,8 @@ export class Watchdog {
 
     const found = await this.#findCaptured(session);
     const warnings = tables.flatMap((table, at) => this.#inspectTable(table, found[at], publication));
-    const slot = await readSlot(session, slotName(readerId));
-    const { retainedBytes = null, headroomBytes = null } = slot ?? {};
-    if (retainedBytes !== null && headroomBytes !== null && headroomBytes < retainedBytes) {
-      warnings.push({
-        name: 'slot-headroom',
-        result: 'warning',
-        message:
-          'The slot has used over half of max_slot_wal_keep_size. At the limit, the server drops WAL that we need.',
-        fix: 'Let capture catch up, end long transactions on the source, or raise max_slot_wal_keep_size.',
-      });
-    }
-    const failover = checkFailover(await readStandbys(session));
-    if (failover.result !== 'passed') warnings.push(failover);
-    this.options.onHealth({
-      retainedBytes: retainedBytes ?? undefined,
-      headroomBytes: headroomBytes ?? undefined,
-      warnings,
-    });
+    const health = await slotHealth(session, slotName(readerId));
+    this.options.onHealth({ ...health, warnings: [...warnings, ...health.warnings] });
     return found.filter((table) => table !== undefined);
   }
 

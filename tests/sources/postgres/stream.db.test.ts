@@ -317,6 +317,9 @@ describe.skipIf(missing('postgres-18'))('a PostgreSQL stream', () => {
     await started();
     expect(health[0].warnings).toMatchObject([{ name: 'slot-headroom' }]);
     await end();
+    const stopped = await capture.source.readerHealth(capture.readerId, capture.origin);
+    expect(stopped.warnings).toMatchObject([{ name: 'slot-headroom' }]);
+    expect(stopped.retainedBytes).toBeGreaterThan(32 << 20);
     await writeSegments(1);
     await database.asAdmin('CHECKPOINT');
     expect(await capture.read().catch(toProblem)).toMatchObject(gap('invalidated'));
