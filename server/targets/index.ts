@@ -1,5 +1,6 @@
 import { TailraceError } from '@/server/errors';
 import { type ConnectionKind, connectionKind } from '@/server/schemas/connection-kind';
+import type { FileOptions } from '@/server/schemas/file-options';
 import type { SqlOptions } from '@/server/schemas/sql-options';
 import type { Target, TargetSpec } from './target';
 
@@ -10,6 +11,9 @@ export interface ConfiguredTarget extends TargetSpec {
 
 /** Each is imported on first use, so that a worker loads one driver only. */
 const targets: Partial<Record<ConnectionKind, (spec: TargetSpec, options: object) => Promise<Target>>> = {
+  async file(spec, options) {
+    return new (await import('./files')).FileTarget(spec, options as FileOptions);
+  },
   async postgres(spec, options) {
     const [{ SqlTarget }, { postgresDialect }] = await Promise.all([
       import('./sql'),

@@ -1,0 +1,52 @@
+import { randomBytes } from 'node:crypto';
+import { ByteWriter } from '@/server/changes/byte-writer';
+import { qualifiedName, type TableShape } from '@/server/changes/table';
+import type { FileOptions } from '@/server/schemas/file-options';
+import { AVRO_ENCODINGS } from '../formats/avro-encoding';
+import { avroFormat } from '../formats/avro-messages';
+import { structureOf } from '../formats/structure';
+import type { MessageFormat } from '../formats/template';
+import { csvFormat, jsonLinesFormat } from './text-formats';
+
+/** How the files of one table shape are written. */
+export interface FileFormat {
+  header: Buffer;
+  write: MessageFormat['write'];
+  /** Its schema or its field names, for people. */
+  describe(): string;
+  /** What surrounds a run of rows, if anything does. */
+  frame?: (rows: number, bytes: number) => [before: Buffer, after: Buffer];
+}
+
+export function fileFormat(shape: TableShape, options: FileOptions): FileFormat {
+  return { avro: avroContainerFormat, csv: csvFormat, jsonl: jsonLinesFormat }[options.format](shape, options);
+}
+
+const { integer, string } = AVRO_ENCODINGS.binary;
+const SYNC_MARKER_BYTES = 16;
+
+/** An object container file of the Publisher's flat records. */
+function avroContainerFormat(shape: TableShape, { types }: FileOptions): FileFormat {
+  const table = { path: [shape.schema, shape.name], mapName: qualifiedName(shape), structure: structureOf(shape) };
+  const options = { format: 'flat', encoding: 'binary', binary: 'bytes', wrapper: false, beforeImages: true } as const;
+  const format = avroFormat(shape, table, { ...options, types });
+  const marker = randomBytes(SYNC_MARKER_BYTES);
+  const metadata = Object.entries({ 'avro.schema': JSON.stringify(format.schema), 'avro.codec': 'null' });
+
+  const out = new ByteWriter();
+  out.text('Obj\x01');
+  integer(out, metadata.length);
+  for (const text of metadata.flat()) string(out, Buffer.from(text), 0, Buffer.byteLength(text));
+  integer(out, 0);
+  out.copy(marker);
+  return {
+    header: out.take(),
+    write: format.write,
+    describe: () => JSON.stringify(format.schema, null, 2),
+    frame(rows, bytes) {
+      integer(out, rows);
+      integer(out, bytes);
+      return [out.take(), marker];
+    },
+  };
+}
