@@ -1,4 +1,5 @@
 import { z } from 'zod';
+import { choice } from './common';
 
 /** What may happen to a value that the target cannot hold exactly. docs/type-mapping.md describes each. */
 export const VALUE_POLICIES = {
@@ -9,19 +10,21 @@ export const VALUE_POLICIES = {
 } as const;
 
 const valuePolicies = z.strictObject({
-  zeroDate: z.enum(VALUE_POLICIES.zeroDate).optional(),
-  nulInText: z.enum(VALUE_POLICIES.nulInText).optional(),
-  infinity: z.enum(VALUE_POLICIES.infinity).optional(),
-  overflow: z.enum(VALUE_POLICIES.overflow).optional(),
+  zeroDate: choice(...VALUE_POLICIES.zeroDate).optional(),
+  nulInText: choice(...VALUE_POLICIES.nulInText).optional(),
+  infinity: choice(...VALUE_POLICIES.infinity).optional(),
+  overflow: choice(...VALUE_POLICIES.overflow).optional(),
 });
 export type ValuePolicies = z.output<typeof valuePolicies>;
 
 /** The keys of an extraction whose target is a SQL database. */
 export const sqlOptions = z.strictObject({
-  targetSchema: z.string().min(1).optional(),
-  /** Each is `stop` unless it is set. */
-  valuePolicies: valuePolicies.optional(),
-  /** MySQL cannot silence a table's triggers, so they are refused unless this says that they should fire. */
-  targetTriggers: z.enum(['refuse', 'fire']).optional(),
+  targetSchema: z.string().min(1).optional().describe('The schema, or in MySQL the database, that the tables go to.'),
+  valuePolicies: valuePolicies
+    .optional()
+    .describe('What to do with a value that the target cannot hold exactly. The default is to stop.'),
+  targetTriggers: choice('refuse', 'fire')
+    .optional()
+    .describe('MySQL cannot silence triggers, so a table that has any is refused unless they should fire.'),
 });
 export type SqlOptions = z.output<typeof sqlOptions>;

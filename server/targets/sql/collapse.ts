@@ -7,6 +7,20 @@ import type { RowEdit, Step } from './dialect';
 
 const scratch = new ByteWriter();
 
+/** Whether the change is an update that gives its row another key. */
+export function movesKey(
+  { key, columns }: TableShape,
+  { operation, oldBytes, oldRow, newBytes, newRow }: RowEdit,
+): boolean {
+  if (operation !== RecordKind.Update || (oldBytes === newBytes && oldRow === newRow)) return false;
+  const [before, after] = [cellOffsets(columns.length), cellOffsets(columns.length)];
+  locateCells(oldBytes, oldRow, before);
+  locateCells(newBytes, newRow, after);
+  const differs = (at: number) =>
+    oldBytes.compare(newBytes, after[at], after[at + 1], before[at], before[at + 1]) !== 0;
+  return key.some((at) => newBytes[after[at]!] !== Tag.Absent && differs(at));
+}
+
 /**
  * Reduces one table's changes to the net edit of each row: deletes, then updates, then inserts. Applied in that order
  * they give what applying each change would, or fail on a unique key that the source kept only change by change.
@@ -58,11 +72,6 @@ export class Collapser {
     if (updates.size > 1 && this.#movesCollide([...updates.values()])) return undefined;
     const steps = [deletes, ...updates.values(), inserts].filter(({ edits }) => edits.length > 0);
     return this.#truncated ? [{ operation: RecordKind.Truncate, edits: [], columns: [] }, ...steps] : steps;
-  }
-
-  /** Whether the change is an update that gives its row another key. */
-  movesKey({ operation, oldBytes, oldRow, newBytes, newRow }: RowEdit): boolean {
-    return operation === RecordKind.Update && this.#keyOf(oldBytes, oldRow) !== this.#keyOf(newBytes, newRow);
   }
 
   #movesCollide(steps: Step[]): boolean {

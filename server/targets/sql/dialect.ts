@@ -29,10 +29,7 @@ export interface Step {
   columns: number[];
 }
 
-/**
- * Runs a step whose data is already encoded. Returns how many edits it has if each touched exactly one row, and else
- * another number: for a single edit, how many rows it matched.
- */
+/** Runs a step whose data is already encoded. Returns how many rows it touched, or -1 if one edit touched several. */
 export type Statement = (connection: SqlConnection) => Promise<number>;
 
 /** Calls `visit` with each of a few thousand rows. */
@@ -102,6 +99,8 @@ export interface SqlConnection {
   findTables(names: TableName[]): Promise<(TargetTable | undefined)[]>;
   /** Whether the server suits us, and the user may create these tables and ours. */
   checkServer(missing: TableName[]): Promise<Check[]>;
+  /** What `createTables` would run. */
+  createSql(name: TableName, shape: TableShape): Promise<string>;
   /** Tables that are `loaded` next may leave their keys to `addKeys`. */
   createTables(tables: [TableName, TableShape][], loaded: boolean): Promise<void>;
 

@@ -60,7 +60,7 @@ export function findMisfit(
       };
     }
     if (!target) {
-      const renamed = source.id === 0 && spare[0];
+      const renamed = spare[0];
       const rename = renamed ? `, or if the column was renamed, ${alterSql.rename(renamed.name, source.name)}` : '';
       return {
         message: `it has no column ${source.name}.`,

@@ -1,14 +1,14 @@
-import { type Block, isChange, RecordKind } from '@/server/changes/block';
-import { BlockCursor, NO_ROW } from '@/server/changes/block-cursor';
+import type { Block } from '@/server/changes/block';
 import { qualifiedName, type TableShape } from '@/server/changes/table';
 import { type Check, check } from '@/server/checks';
 import { TailraceError } from '@/server/errors';
 import { failpoint } from '@/server/failpoints';
 import type { ApplicationState, CheckRequest, Destination, LoadedTable, Loader, Target } from '@/server/targets/target';
+import { Batch } from './batch';
 import type { SqlConnection, SqlDialect, SqlTargetSpec } from './dialect';
 import { fenced } from './fence';
 import { loadPart } from './loader';
-import { planChanges, runPlan, type TableChange } from './planner';
+import { planChanges, runPlan } from './planner';
 import { checkTargetTables, foreignTokens, notEmpty } from './table-checks';
 import { type Route, TargetTables } from './tables';
 
@@ -23,9 +23,7 @@ export class SqlTarget implements Target {
   #epoch?: string;
   readonly #routes = new WeakMap<TableShape, Route>();
   #loading: TableShape[] = [];
-  readonly #cursor = new BlockCursor();
-  #batch: TableChange[] = [];
-  #batchBytes = 0;
+  readonly #batch = new Batch(this.#routes, (shape) => this.#routeFor(shape));
   /** The end of the work given to the connection. Once rejected, it rejects all that follows. */
   #queue: Promise<void> = Promise.resolve();
   #inTransaction = false;
@@ -58,6 +56,10 @@ export class SqlTarget implements Target {
     ];
   }
 
+  async preview(shape: TableShape): Promise<{ title: string; text: string }[]> {
+    return [await (await this.#connect()).tables.preview(shape)];
+  }
+
   async open(): Promise<ApplicationState | undefined> {
     const { connection, tables } = await this.#connect();
     const stored = await connection.readState();
@@ -70,6 +72,7 @@ export class SqlTarget implements Target {
     // The older writer may have committed until the fence ended it.
     const state = (await connection.readState())?.state;
     tables.recall(state);
+    if (state) this.#batch.recall(state);
     return state;
   }
 
@@ -111,12 +114,8 @@ export class SqlTarget implements Target {
   }
 
   async write({ bytes }: Block): Promise<void> {
-    for (const cursor = this.#cursor.open(bytes); cursor.next();) {
-      if (!isChange(cursor.kind)) continue;
-      this.#batch.push(changeAt(cursor, this.#routes.get(cursor.shape) ?? (await this.#routeFor(cursor.shape))));
-    }
-    this.#batchBytes += bytes.length;
-    if (this.#batchBytes < BATCH_BYTES) return;
+    await this.#batch.add(bytes);
+    if (this.#batch.bytes < BATCH_BYTES) return;
     const earlier = this.#queue;
     this.#flush();
     await earlier;
@@ -124,6 +123,7 @@ export class SqlTarget implements Target {
 
   commit(state: ApplicationState): Promise<void> {
     this.#flush();
+    this.#batch.recall(state);
     return this.#enqueue(async (connection) => {
       if (this.#loading.length > 0) await this.#finishLoads(state);
       failpoint('target-applied');
@@ -155,10 +155,9 @@ export class SqlTarget implements Target {
   }
 
   #flush(): void {
-    this.#batchBytes = 0;
-    if (this.#batch.length === 0) return;
-    const plan = planChanges(this.#batch);
-    this.#batch = [];
+    const changes = this.#batch.take();
+    if (changes.length === 0) return;
+    const plan = planChanges(changes);
     void this.#enqueue((connection, first) => runPlan(connection, plan, first));
   }
 
@@ -207,27 +206,4 @@ export class SqlTarget implements Target {
       return { connection, instance, tables: new TargetTables(this.#spec, { connection, database, defaultSchema }) };
     }));
   }
-}
-
-function changeAt({ kind, bytes, before, after }: BlockCursor, { writer, guard }: Route): TableChange {
-  const change: TableChange = {
-    operation: kind as TableChange['operation'],
-    oldBytes: bytes,
-    oldRow: before,
-    newBytes: bytes,
-    newRow: after,
-    movesKey: false,
-    table: writer,
-  };
-  if (guard) {
-    const newBytes = after !== NO_ROW && guard.inspect(bytes, after);
-    const oldBytes = before !== NO_ROW && guard.inspect(bytes, before, true);
-    if (newBytes) Object.assign(change, { newBytes, newRow: 0 });
-    if (oldBytes) Object.assign(change, { oldBytes, oldRow: 0 });
-  }
-  if (kind === RecordKind.Update && before === NO_ROW) {
-    change.oldBytes = change.newBytes;
-    change.oldRow = change.newRow;
-  }
-  return change;
 }

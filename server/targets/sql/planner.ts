@@ -3,7 +3,7 @@ import { NO_ROW } from '@/server/changes/block-cursor';
 import { describeKey } from '@/server/changes/row';
 import { qualifiedName, type TableShape } from '@/server/changes/table';
 import { TailraceError } from '@/server/errors';
-import { Collapser } from './collapse';
+import { Collapser, movesKey } from './collapse';
 import type { Ordering, RowEdit, SqlConnection, Statement, Step, TableWriter } from './dialect';
 
 export interface TableChange extends RowEdit {
@@ -76,7 +76,7 @@ export function planChanges(changes: TableChange[]): Plan {
 
 function keepsItsPlace(change: TableChange): boolean {
   const { table, operation } = change;
-  return table.ordering === 'all' || operation === RecordKind.Delete || new Collapser(table.shape).movesKey(change);
+  return table.ordering === 'all' || operation === RecordKind.Delete || movesKey(table.shape, change);
 }
 
 /** Whether two neighbours, of which one must keep its place, do the same in one statement as in two. */
@@ -128,7 +128,7 @@ async function attempt(
     for (const { run, rows } of statements) {
       const touched = await run(connection);
       if (rows === undefined || touched === rows) continue;
-      return { message: `it matches ${touched === 0 ? 'no row' : `${touched} rows`}.` };
+      return { message: `it matches ${touched === 0 ? 'no row' : touched < 0 ? 'several rows' : `${touched} rows`}.` };
     }
     return undefined;
   } catch (error) {
@@ -137,7 +137,10 @@ async function attempt(
   }
 }
 
-function refusal({ table: { shape }, operation, oldBytes, oldRow, newBytes, newRow }: TableChange, cause: Refusal) {
+export function refusal(
+  { table: { shape }, operation, oldBytes, oldRow, newBytes, newRow }: TableChange,
+  cause: Refusal,
+) {
   const name = qualifiedName(shape);
   const [bytes, row] = oldRow === NO_ROW ? [newBytes, newRow] : [oldBytes, oldRow];
   const key = row === NO_ROW ? '' : ` with key ${describeKey(shape, bytes, row)}`;

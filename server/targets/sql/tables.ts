@@ -1,14 +1,19 @@
 import { qualifiedName, type TableName, type TableShape } from '@/server/changes/table';
 import { requirePassed } from '@/server/checks';
-import { TailraceError } from '@/server/errors';
+import { describeProblem, TailraceError } from '@/server/errors';
 import type { ApplicationState, TableState } from '@/server/targets/target';
 import type { SqlConnection, SqlTargetSpec, TableWriter, TargetTable } from './dialect';
 import { findMisfit, type Misfit } from './fit';
+import { LenientWriter } from './lenient';
 import { RowGuard } from './row-guard';
 
 /** How rows of one shape reach their table. */
 export interface Route {
+  /** The source table's qualified name. */
+  name: string;
   writer: TableWriter;
+  /** For changes that the table may have already. */
+  lenient: LenientWriter;
   guard: RowGuard | undefined;
 }
 
@@ -56,6 +61,16 @@ export class TargetTables {
     await this.describe(missing);
   }
 
+  async preview(shape: TableShape): Promise<{ title: string; text: string }> {
+    const [[table], name] = [await this.describe([shape]), this.nameOf(shape)];
+    if (!table)
+      return { title: `Creates ${qualifiedName(name)}`, text: await this.server.connection.createSql(name, shape) };
+    const lines = table.columns.map((column) => `${column.name} ${column.nativeType}`);
+    const misfit = this.misfit(shape);
+    if (misfit) lines.push('', `It does not fit: ${describeProblem(misfit)}`);
+    return { title: `Writes to the existing ${qualifiedName(table)}`, text: lines.join('\n') };
+  }
+
   /** Learns which columns each table has been given, so that a renamed one is not taken for a new one. */
   recall(state: ApplicationState | undefined): void {
     for (const [name, { columns }] of Object.entries(state?.tables ?? {})) this.#delivered.set(name, columns);
@@ -77,6 +92,8 @@ export class TargetTables {
     }
     const columns = shape.columns.map(({ id, name }): [number, string] => [id, name]);
     this.#delivered.set(name, columns);
-    return { writer: table.writer(shape), guard: RowGuard.for(table, shape, this.spec.valuePolicies) };
+    const writer = table.writer(shape);
+    const lenient = new LenientWriter(writer, writer.ordering === 'none' && table.columns.length === columns.length);
+    return { name, writer, lenient, guard: RowGuard.for(table, shape, this.spec.valuePolicies) };
   }
 }

@@ -5,10 +5,11 @@ import { TailraceError } from '@/server/errors';
 import type { SqlConnection, SqlDialect, SqlTargetSpec, StoredState, TargetTable } from '@/server/targets/sql/dialect';
 import { STATE_TABLE } from '@/server/targets/sql/fence';
 import type { ApplicationState } from '@/server/targets/target';
-import { createTables } from './create-table';
+import { createSql, createTables } from './create-table';
 import { Grants, TABLE_PRIVILEGES } from './grants';
+import { MISREADS_JSON_SQL } from './json-numbers';
 import { StateTable } from './state-table';
-import { StrictSession } from './statements';
+import { StrictSession, type Transport } from './statements';
 import { findTargetTables } from './target-table';
 
 const SETTINGS = {
@@ -87,6 +88,10 @@ export class MysqlConnection implements SqlConnection {
     ];
   }
 
+  async createSql(name: TableName, shape: TableShape): Promise<string> {
+    return createSql(name, shape, this.#session.server);
+  }
+
   createTables(tables: [TableName, TableShape][]): Promise<void> {
     return createTables(this.#session, tables);
   }
@@ -120,10 +125,16 @@ export class MysqlConnection implements SqlConnection {
 
 async function openWriter(sessions: SessionSet): Promise<StrictSession> {
   const session = await sessions.open();
-  const { infile, packet, format } = await session.queryOne<{ infile: number; packet: number; format: string }>(
-    'SELECT @@local_infile AS infile, @@max_allowed_packet AS packet, @@binlog_format AS format',
+  const misreads = session.server.flavor === 'mysql' ? MISREADS_JSON_SQL : '0';
+  const { format, ...found } = await session.queryOne<Record<keyof Transport, number> & { format: string }>(
+    `SELECT @@local_infile AS localInfile, @@max_allowed_packet AS maxPacketBytes, ${misreads} AS misreadsJson,
+            @@binlog_format AS format`,
   );
   // It takes no gap locks, but a server that logs statements refuses it.
   if (format !== 'STATEMENT') await session.execute('SET SESSION TRANSACTION ISOLATION LEVEL READ COMMITTED');
-  return new StrictSession(session, { localInfile: infile === 1, maxPacketBytes: packet });
+  return new StrictSession(session, {
+    ...found,
+    localInfile: found.localInfile === 1,
+    misreadsJson: found.misreadsJson === 1,
+  });
 }

@@ -1,5 +1,5 @@
 import type { Column, TableName, TableShape } from '@/server/changes/table';
-import { hasErrno, MysqlError } from '@/server/databases/mysql/errors';
+import { MysqlError } from '@/server/databases/mysql/errors';
 import { quoteName, quoteNames, quoteTable } from '@/server/databases/mysql/quoting';
 import type { MysqlSession, ServerInfo } from '@/server/databases/mysql/session';
 import { TailraceError } from '@/server/errors';
@@ -8,10 +8,13 @@ import { dataTypeOf, MAX_DECIMAL_SCALE } from './types';
 const MAX_DECIMAL_DIGITS = 65;
 const MAX_KEY_BYTES = 3072;
 const BYTES_PER_CHARACTER = 4;
-/** Enough for a key part of any type but text and binary. */
+/** Enough for a value of any other type, or for a string that has moved out of its row. */
 const FIXED_PART_BYTES = 32;
-const ROW_TOO_LARGE = 1118;
-const COLUMN_TOO_LONG = 1074;
+/** A row may declare 64 KB, and must fit in half a page once its long strings have moved out. Less some for overhead. */
+const MAX_ROW_BYTES = 60_000;
+const MAX_IN_PAGE_BYTES = 7_500;
+/** A string of up to this many bytes never moves out. */
+const SHORT_STRING_BYTES = 255;
 const UUID_LENGTH = 36;
 /** Text from a one-byte character set needs more room as UTF-8. */
 const ROOMIER_TEXT: Record<string, string> = { tinytext: 'text', text: 'mediumtext', mediumtext: 'longtext' };
@@ -63,14 +66,8 @@ export function columnTypeFor(column: Column, { database }: TableShape, server: 
 export async function createTables(session: MysqlSession, tables: [TableName, TableShape][]): Promise<void> {
   for (const schema of new Set(tables.map(([name]) => name.schema))) await createSchema(session, schema);
   for (const [name, shape] of tables) {
-    const create = (longestInRow: number) => session.execute(createSql(name, shape, session.server, longestInRow));
-    // A row holds 64 KB, and about 8 KB of short strings. TEXT and BLOB are kept outside it.
-    const retry = (longestInRow: number) => (error: unknown) => {
-      if (hasErrno(error, ROW_TOO_LARGE, COLUMN_TOO_LONG)) return create(longestInRow);
-      throw error;
-    };
     try {
-      await create(Infinity).catch(retry(255)).catch(retry(0));
+      await session.execute(createSql(name, shape, session.server));
     } catch (error) {
       if (!(error instanceof MysqlError) || !['change-refused', 'internal'].includes(error.code)) throw error;
       throw new TailraceError(
@@ -99,21 +96,42 @@ function stringTypeOf(sql: string): StringType | undefined {
   return /^[a-z]*(text|blob)$/.test(sql) ? { binary: sql.endsWith('blob'), length: Infinity } : undefined;
 }
 
-function createSql(name: TableName, shape: TableShape, server: ServerInfo, longestInRow: number): string {
+export function createSql(name: TableName, shape: TableShape, server: ServerInfo): string {
   const { columns, key, primaryKey } = shape;
   const types = columns.map((column) => columnTypeFor(column, shape, server));
+  const keyed = [...primaryKey, ...key];
   for (const index of [primaryKey, key]) shortenForIndex(types, index);
-  const definitions = types.map((type, at) => {
-    const keyed = key.includes(at) || primaryKey.includes(at);
-    const string = stringTypeOf(type);
-    const tooLong = !keyed && string && string.length > longestInRow && string.length < Infinity;
-    const stored = tooLong ? (string.binary ? 'longblob' : 'longtext') : type;
-    return `${quoteName(columns[at]!.name)} ${stored} ${keyed ? 'NOT NULL' : 'NULL'}`;
-  });
+  makeRowFit(types, keyed);
+  const definitions = types.map(
+    (type, at) => `${quoteName(columns[at]!.name)} ${type} ${keyed.includes(at) ? 'NOT NULL' : 'NULL'}`,
+  );
   const list = (indexes: number[]) => quoteNames(indexes.map((at) => columns[at]!));
   if (primaryKey.length > 0) definitions.push(`PRIMARY KEY (${list(primaryKey)})`);
   if (key.length > 0 && key.join() !== primaryKey.join()) definitions.push(`UNIQUE (${list(key)})`);
-  return `CREATE TABLE ${quoteTable(name)} (${definitions.join(', ')}) ENGINE = InnoDB ROW_FORMAT = DYNAMIC ${exactText(server)}`;
+  return `CREATE TABLE ${quoteTable(name)} (\n  ${definitions.join(',\n  ')}\n) ENGINE = InnoDB ROW_FORMAT = DYNAMIC ${exactText(server)}`;
+}
+
+/** Turns the longest strings into LONGTEXT or LONGBLOB, which count for little, until the fullest row would fit. */
+function makeRowFit(types: string[], keyed: number[]): void {
+  const strings = types
+    .flatMap((type, at) => {
+      const { binary = false, length = Infinity } = stringTypeOf(type) ?? {};
+      return length < Infinity ? { at, binary, bytes: length * (binary ? 1 : BYTES_PER_CHARACTER) } : [];
+    })
+    .sort((a, b) => b.bytes - a.bytes);
+  const shrink = (counted: typeof strings, most: number) => {
+    let total = counted.reduce((sum, { bytes }) => sum + bytes, FIXED_PART_BYTES * (types.length - counted.length));
+    for (const { at, binary, bytes } of counted) {
+      if (total <= most || bytes <= FIXED_PART_BYTES || keyed.includes(at)) continue;
+      types[at] = binary ? 'longblob' : 'longtext';
+      total -= bytes - FIXED_PART_BYTES;
+    }
+  };
+  shrink(strings, MAX_ROW_BYTES);
+  shrink(
+    strings.filter(({ at, bytes }) => bytes <= SHORT_STRING_BYTES || keyed.includes(at)),
+    MAX_IN_PAGE_BYTES,
+  );
 }
 
 /** The strings in a key share the bytes that an index allows. The shortest are served first. */

@@ -75,7 +75,7 @@ async function runDirect(strict: StrictSession, groups: Group[], statements: str
   let total = 0;
   for (const [at, sql] of statements.entries()) {
     const rows = await strict.write(sql);
-    if (rows !== groups[at]!.count) return groups.length === 1 ? rows : -1;
+    if (rows > groups[at]!.count && groups.length > 1) return -1;
     total += rows;
   }
   return total;

@@ -1,6 +1,8 @@
-import { type ByteWriter } from '@/server/changes/byte-writer';
+import type { ByteWriter } from '@/server/changes/byte-writer';
 import type { Column } from '@/server/changes/table';
 import type { CatalogColumn } from '@/server/databases/mysql/catalog';
+import { numbersAsDoubles } from '@/server/targets/sql/value-limits';
+import { respellNumbers } from './json-numbers';
 
 /** How one column's canonical text becomes text that MySQL reads. */
 export interface Field {
@@ -58,7 +60,17 @@ const writeFloat: Field['write'] = (out, bytes, start, end) => {
   writeEscaped(out, spelt, 0, spelt.length);
 };
 
-export function fieldFor({ type: from }: Column, target: CatalogColumn): Field {
+const writeRespeltJson: Field['write'] = (out, bytes, start, end) => {
+  if (!numbersAsDoubles.suspects(bytes, start, end)) return writeEscaped(out, bytes, start, end);
+  const spelt = Buffer.from(respellNumbers(bytes.toString('utf8', start, end)));
+  writeEscaped(out, spelt, 0, spelt.length);
+};
+
+export function fieldFor(
+  { type: from }: Column,
+  target: CatalogColumn,
+  { misreadsJson }: { misreadsJson: boolean },
+): Field {
   const as = (write: Field['write'], decode?: Field['decode']): Field => ({ target, write, decode });
   switch (target.type.kind) {
     case 'binary':
@@ -73,6 +85,8 @@ export function fieldFor({ type: from }: Column, target: CatalogColumn): Field {
       );
     case 'integer':
       return as(from.kind === 'boolean' ? writeBoolean : target.dataType === 'year' ? writeYear : writeEscaped);
+    case 'json':
+      return as(misreadsJson ? writeRespeltJson : writeEscaped);
     case 'timestamp':
       return as(writeWithoutZone);
     default:

@@ -8,12 +8,15 @@ import type { Field } from './fields';
 export interface Transport {
   localInfile: boolean;
   maxPacketBytes: number;
+  /** It reads some numbers in JSON wrongly. */
+  misreadsJson: boolean;
 }
 
 /** Deprecations, and notes on statement-based logging: none says anything about a value. */
 const HARMLESS_WARNINGS = [1287, 1592, 1681];
 /** Refused values whose SQLSTATE is the general one. */
 const REFUSALS = [1267, 1300, 1301, 1411, 1525, 1526, 3643, 3854, 3988];
+const LOCAL_INFILE_OFF = [1148, 3948, 4166];
 const FILE_PACKET_BYTES = 256 << 10;
 const PACKET_HEADER_BYTES = 64;
 
@@ -63,6 +66,8 @@ export class StrictSession {
   /** `LOAD DATA LOCAL` cuts values and skips duplicates with only a warning, even in strict mode. */
   async #checked(statement: Promise<ResultSetHeader>): Promise<number> {
     const { affectedRows, warningStatus } = await statement.catch((error) => {
+      // The next connection finds it off, and sends INSERTs.
+      if (hasErrno(error, ...LOCAL_INFILE_OFF)) throw new TailraceError('busy', 'local_infile has been turned off.');
       if (!(error instanceof TailraceError) || !(error.code === 'change-refused' || hasErrno(error, ...REFUSALS)))
         throw error;
       throw new TailraceError('change-refused', `${error.message}.`);

@@ -9,6 +9,7 @@ import type { MysqlConnection } from './connection';
 import { type EditedTable, encodeEdits, type Write } from './edits';
 import { fieldFor } from './fields';
 import { RowText } from './row-text';
+import type { Transport } from './statements';
 
 export const strictOf = (connection: SqlConnection) => (connection as MysqlConnection).strict;
 
@@ -18,7 +19,7 @@ export interface Traits {
   cascades: boolean;
   /** The first column of each index. */
   indexed: string[];
-  localInfile: boolean;
+  transport: Transport;
 }
 
 /** A load commits after about this many blocks, so that undo and the binlog's cache stay small. */
@@ -35,7 +36,7 @@ export class MysqlTableWriter implements TableWriter {
   constructor(
     readonly shape: TableShape,
     table: CatalogTable,
-    { ordering, cascades, indexed, localInfile }: Traits,
+    { ordering, cascades, indexed, transport }: Traits,
   ) {
     this.ordering = ordering;
     this.#cascades = cascades;
@@ -43,6 +44,7 @@ export class MysqlTableWriter implements TableWriter {
       fieldFor(
         source,
         table.columns.find(({ name }) => name === source.name)!,
+        transport,
       ),
     );
     this.#written = [...fields.keys()].filter((column) => !fields[column]!.target.generated);
@@ -58,7 +60,7 @@ export class MysqlTableWriter implements TableWriter {
         table.uniqueKeys.map(({ columns }) => columns),
       ),
       indexed: matched.some((column) => indexed.includes(fields[column]!.target.name)),
-      localInfile,
+      localInfile: transport.localInfile,
     };
   }
 

@@ -109,7 +109,7 @@ function targetTable(
         ordering: behaviour.triggers.length > 0 ? 'all' : cascades,
         cascades: cascades !== 'none',
         indexed: behaviour.indexed,
-        localInfile: strict.transport.localInfile,
+        transport: strict.transport,
       });
     },
     hasRows: async (connection) =>

@@ -5,7 +5,7 @@ import { quoteName } from '@/server/databases/postgres/quoting';
 import { instanceOf, type PostgresSession, SessionSet } from '@/server/databases/postgres/session';
 import type { SqlConnection, SqlDialect, SqlTargetSpec, StoredState, TargetTable } from '@/server/targets/sql/dialect';
 import type { ApplicationState } from '@/server/targets/target';
-import { createTables, createSchemas } from './create-table';
+import { createSchemas, createSql, createTables, usableTypes } from './create-table';
 import { findStateSchema, StateTable } from './state-table';
 import { findTargetTables } from './target-table';
 
@@ -78,6 +78,10 @@ export class PostgresConnection implements SqlConnection {
       };
     });
     return summarize({ [name]: 'The user may create the missing tables, and the one for restart tokens.' }, faults);
+  }
+
+  async createSql(name: TableName, shape: TableShape): Promise<string> {
+    return createSql(name, shape, await usableTypes(this.session, [shape]), false);
   }
 
   createTables(tables: [TableName, TableShape][], loaded: boolean): Promise<void> {

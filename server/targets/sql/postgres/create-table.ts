@@ -18,40 +18,44 @@ export async function createTables(
   tables: [TableName, TableShape][],
   loaded: boolean,
 ): Promise<void> {
-  const columns = tables.flatMap(([, { database, columns }]) => (database === 'postgres' ? columns : []));
-  const known = await usableTypes(session, new Set(columns.map(({ nativeType }) => nativeType)));
+  const known = await usableTypes(
+    session,
+    tables.map(([, shape]) => shape),
+  );
   await createSchemas(
     session,
     tables.map(([{ schema }]) => schema),
   );
-
   for (const [name, shape] of tables) {
-    refuseLongNames(name, shape);
-    const typeOf = ({ type, nativeType }: Column) =>
-      shape.database === 'postgres' && known.has(nativeType) ? nativeType : builtInType(type, shape.database);
-    const plain = shape.columns.map((column) => ({
-      id: column.id,
-      sql: `${quoteName(column.name)} ${typeOf(column)}`,
-    }));
-    const computed = (shape.database === 'postgres' ? (shape.computed ?? []) : []).map((column) => ({
-      id: column.id,
-      sql: `${quoteName(column.name)} ${column.nativeType} GENERATED ALWAYS AS (${column.expression}) STORED`,
-    }));
-    const create = (columns: typeof plain) => {
-      const [table, keys] = [quoteTable(name), keyConstraints(shape)];
-      const later = loaded && keys.length > 0;
-      const definitions = [...columns.map(({ sql }) => sql), ...(later ? [] : keys)];
-      const comment = later ? `COMMENT ON TABLE ${table} IS ${quoteText(KEYS_PENDING)}` : '';
-      return session.execute(`CREATE TABLE ${table} (${definitions.join(', ')}); ${comment}`);
-    };
     try {
-      await create(computed.length > 0 ? [...plain, ...computed].sort((a, b) => a.id - b.id) : plain);
+      await session.execute(createSql(name, shape, known, loaded));
     } catch (error) {
       // A generated column can need a function or a type that only the source has.
-      if (computed.length === 0 || !isUnknownName(error)) throw error;
-      await create(plain);
+      if (!shape.computed || !isUnknownName(error)) throw error;
+      await session.execute(createSql(name, { ...shape, computed: undefined }, known, loaded));
     }
   }
+}
+
+/** `known` are the source's types that the target has too. */
+export function createSql(name: TableName, shape: TableShape, known: Set<string>, loaded: boolean): string {
+  refuseLongNames(name, shape);
+  const sameDatabase = shape.database === 'postgres';
+  const typeOf = ({ type, nativeType }: Column) =>
+    sameDatabase && known.has(nativeType) ? nativeType : builtInType(type, shape.database);
+  const columns = shape.columns.map((column) => ({
+    id: column.id,
+    sql: `${quoteName(column.name)} ${typeOf(column)}`,
+  }));
+  for (const { id, name, nativeType, expression } of sameDatabase ? (shape.computed ?? []) : []) {
+    const next = columns.findIndex((column) => column.id > id);
+    const sql = `${quoteName(name)} ${nativeType} GENERATED ALWAYS AS (${expression}) STORED`;
+    columns.splice(next < 0 ? columns.length : next, 0, { id, sql });
+  }
+  const [table, keys] = [quoteTable(name), keyConstraints(shape)];
+  const later = loaded && keys.length > 0;
+  const create = `CREATE TABLE ${table} (\n  ${[...columns.map(({ sql }) => sql), ...(later ? [] : keys)].join(',\n  ')}\n)`;
+  return later ? `${create}; COMMENT ON TABLE ${table} IS ${quoteText(KEYS_PENDING)}` : create;
 }
 
 export async function addKeys(session: PostgresSession, name: TableName, shape: TableShape): Promise<void> {
@@ -88,9 +92,10 @@ function keyConstraints({ columns, key, primaryKey }: TableShape): string[] {
   return constraints;
 }
 
-async function usableTypes(session: PostgresSession, names: Set<string>): Promise<Set<string>> {
+export async function usableTypes(session: PostgresSession, shapes: TableShape[]): Promise<Set<string>> {
+  const columns = shapes.flatMap(({ database, columns }) => (database === 'postgres' ? columns : []));
   const usable = new Set<string>();
-  for (const name of names) {
+  for (const name of new Set(columns.map(({ nativeType }) => nativeType))) {
     try {
       if (await session.execute('SELECT WHERE to_regtype($1) IS NOT NULL', [name])) usable.add(name);
     } catch (error) {

@@ -123,7 +123,7 @@ export class PostgresTableWriter implements TableWriter {
     if (!audited) return (session) => session.execute(sql, parameters);
     return async (session) => {
       const touched = await session.queryOne<{ rows: number; edits: number }>(sql, parameters);
-      return touched.rows === touched.edits ? touched.rows : 0;
+      return touched.rows === touched.edits ? touched.rows : -1;
     };
   }
 

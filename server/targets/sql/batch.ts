@@ -1,0 +1,83 @@
+import { isChange, readBoundary, RecordKind } from '@/server/changes/block';
+import { BlockCursor, NO_ROW } from '@/server/changes/block-cursor';
+import type { TableShape } from '@/server/changes/table';
+import type { Position } from '@/server/changes/token';
+import type { ApplicationState } from '@/server/targets/target';
+import type { TableChange } from './planner';
+import type { Route } from './tables';
+
+/** Gathers the changes in a stream's blocks, each with the writer that is to apply it. */
+export class Batch {
+  bytes = 0;
+  #changes: TableChange[] = [];
+  readonly #cursor = new BlockCursor();
+  #tables?: ApplicationState['tables'];
+  /** By qualified source name, the last position whose changes the table may have already. */
+  readonly #lenientUntil = new Map<string, Position>();
+  /** The open UOW's Begin. Its position is read only when a table is lenient. */
+  #begin = { bytes: this.#cursor.bytes, start: 0, position: '' };
+
+  constructor(
+    readonly routes: WeakMap<TableShape, Route>,
+    readonly findRoute: (shape: TableShape) => Promise<Route>,
+  ) {}
+
+  recall({ tables }: ApplicationState): void {
+    if (tables === this.#tables) return;
+    this.#tables = tables;
+    this.#lenientUntil.clear();
+    for (const [name, { lenientUntil }] of Object.entries(tables)) {
+      if (lenientUntil !== undefined) this.#lenientUntil.set(name, lenientUntil);
+    }
+  }
+
+  async add(bytes: Buffer): Promise<void> {
+    const cursor = this.#cursor.open(bytes);
+    for (this.bytes += bytes.length; cursor.next();) {
+      if (cursor.kind === RecordKind.Begin) this.#begin = { bytes, start: cursor.start, position: '' };
+      if (!isChange(cursor.kind)) continue;
+      const route = this.routes.get(cursor.shape) ?? (await this.findRoute(cursor.shape));
+      const change = changeAt(cursor, route);
+      if (this.#lenientUntil.size > 0 && this.#isLenient(route)) this.#changes.push(...route.lenient.restate(change));
+      else this.#changes.push(change);
+    }
+  }
+
+  take(): TableChange[] {
+    const changes = this.#changes;
+    this.#changes = [];
+    this.bytes = 0;
+    return changes;
+  }
+
+  #isLenient({ name, writer }: Route): boolean {
+    const [until, begin] = [this.#lenientUntil.get(name), this.#begin];
+    if (until === undefined || writer.shape.key.length === 0) return false;
+    begin.position ||= readBoundary(begin.bytes, begin.start).position;
+    if (begin.position > until) this.#lenientUntil.delete(name);
+    return begin.position <= until;
+  }
+}
+
+function changeAt({ kind, bytes, before, after }: BlockCursor, { writer, guard }: Route): TableChange {
+  const change: TableChange = {
+    operation: kind as TableChange['operation'],
+    oldBytes: bytes,
+    oldRow: before,
+    newBytes: bytes,
+    newRow: after,
+    movesKey: false,
+    table: writer,
+  };
+  if (guard) {
+    const newBytes = after !== NO_ROW && guard.inspect(bytes, after);
+    const oldBytes = before !== NO_ROW && guard.inspect(bytes, before, true);
+    if (newBytes) Object.assign(change, { newBytes, newRow: 0 });
+    if (oldBytes) Object.assign(change, { oldBytes, oldRow: 0 });
+  }
+  if (kind === RecordKind.Update && before === NO_ROW) {
+    change.oldBytes = change.newBytes;
+    change.oldRow = change.newRow;
+  }
+  return change;
+}
