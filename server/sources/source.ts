@@ -35,8 +35,6 @@ export interface SourceHealth {
   headroomBytes?: number;
   /** How long until it expires log that we need. */
   expiresInMs?: number;
-  /** How long it keeps its log. Absent where a reader holds the log back, or where it never expires. */
-  retentionMs?: number;
   warnings: Check[];
 }
 

@@ -51,7 +51,7 @@ export class FileSet {
 
   /** A table that is replaced starts with a truncate, which tells consumers to discard what they have. */
   startLoad(replaced: TableShape[], snapshot: Checkpoint): void {
-    this.#origin.beginLoad(snapshot, Date.now());
+    this.#origin.beginDecoded({ ...snapshot, id: '', user: '', commitTimeUs: BigInt(Date.now()) * 1000n });
     this.#origin.moveTo(0);
     Object.assign(this.#message, { event: Event.Truncate, row: undefined, before: undefined });
     for (const shape of replaced) this.#add(this.#tableOf(shape));
