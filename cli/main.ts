@@ -4,6 +4,7 @@ import { closeMetadata } from '@/server/control/metadata';
 import { codeOf, describeProblem, toProblem } from '@/server/errors';
 import { addConfigCommands } from './commands/config';
 import { addLogCommands } from './commands/log';
+import { addSchemaCommand } from './commands/schema';
 import { addStartCommand } from './commands/start';
 import { addWorkerCommands } from './commands/workers';
 import { say } from './output';
@@ -23,6 +24,7 @@ addStartCommand(program);
 addConfigCommands(program);
 addWorkerCommands(program);
 addLogCommands(program);
+addSchemaCommand(program);
 
 // A reader such as `head` has seen enough.
 process.stdout.on('error', (error) => process.exit(codeOf(error) === 'EPIPE' ? 0 : 1));

@@ -4,6 +4,7 @@ import { freePort, isPortFree } from '@/demo/servers/free-port';
 import { hashInputs, isBuiltFrom } from '@/scripts/build-stamp';
 import { root, tool } from '@/scripts/paths';
 import { messageOf } from '@/server/errors';
+import { kafkaEvents } from './kafka-events';
 import { postgresShop } from './postgres-shop';
 import { runTailrace } from './run-tailrace';
 import { Stage, type Contribution, type Part } from './stage';
@@ -18,11 +19,12 @@ function parsePort(text: string): number {
 const options = new Command('npm run demo --')
   .description('Replicates a busy shop database into a second one, with the console watching.')
   .option('--port <number>', `the console's port (default: ${usualPort}, or a free one)`, parsePort)
+  .option('--kafka', 'also publish the changes to an Apache Kafka broker')
   .exitOverride(({ exitCode }) => process.exit(exitCode === 0 ? 0 : 2))
   .parse()
-  .opts<{ port?: number }>();
+  .opts<{ port?: number; kafka?: boolean }>();
 
-const parts: Part[] = [postgresShop];
+const parts: Part[] = [postgresShop, ...(options.kafka ? [kafkaEvents] : [])];
 
 async function perform(stage: Stage): Promise<never> {
   if (options.port && !(await isPortFree(options.port))) {

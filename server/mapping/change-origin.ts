@@ -1,6 +1,6 @@
 import { RECORD_HEADER_BYTES } from '@/server/changes/block';
+import type { Uow } from '@/server/changes/block-cursor';
 import { ByteWriter, readUint32, writeUint32 } from '@/server/changes/byte-writer';
-import type { Checkpoint } from '@/server/changes/token';
 
 const HEX_DIGITS = Buffer.from('0123456789ABCDEF');
 const INDEX_BYTES = 4;
@@ -8,7 +8,7 @@ const TIMESTAMP_DIGITS = 24;
 const SECOND_DIGITS = 14;
 const ZERO = 0x30;
 
-function setBytes(target: ByteWriter, bytes: Uint8Array, start: number, end: number): void {
+function setBytes(target: ByteWriter, bytes: Uint8Array, start = 0, end = bytes.length): void {
   target.length = 0;
   target.copy(bytes, start, end);
 }
@@ -24,7 +24,7 @@ function spellHex(text: ByteWriter, { bytes, length }: ByteWriter, start: number
   text.length = 2 * length;
 }
 
-/** Where the current change comes from: its UOW and its tokens, as bytes that are ready to copy. Never allocates. */
+/** Where the current change comes from: its UOW and its tokens, as bytes that are ready to copy. */
 export class ChangeOrigin {
   readonly sequence = new ByteWriter(64);
   readonly sequenceHex = new ByteWriter(128);
@@ -37,6 +37,8 @@ export class ChangeOrigin {
   readonly uowId = new ByteWriter(64);
   readonly user = new ByteWriter(64);
   timeUs = 0;
+  /** The change's index among its table's changes in the UOW. */
+  index = 0;
   /** Differs from one UOW to the next, for whoever caches something per UOW. */
   serial = 0;
   #positionBytes = 0;
@@ -60,12 +62,13 @@ export class ChangeOrigin {
     this.#start(bytes.readInt32BE(time) * 2 ** 32 + readUint32(bytes, time + 4));
   }
 
-  /** For the rows of a load, which belong to no UOW. */
-  beginLoad({ position, restart }: Checkpoint, timeMs: number): void {
-    this.sequence.length = this.restart.length = this.uowId.length = this.user.length = 0;
-    this.sequence.copy(Buffer.from(position, 'hex'));
-    this.restart.copy(Buffer.from(restart, 'hex'));
-    this.#start(timeMs * 1000);
+  /** The same from a decoded UOW, or from the one that stands for a load. */
+  beginDecoded({ position, restart, id, user, commitTimeUs }: Uow): void {
+    setBytes(this.sequence, Buffer.from(position, 'hex'));
+    setBytes(this.restart, Buffer.from(restart, 'hex'));
+    setBytes(this.uowId, Buffer.from(id));
+    setBytes(this.user, Buffer.from(user));
+    this.#start(Number(commitTimeUs));
   }
 
   /**
@@ -74,6 +77,7 @@ export class ChangeOrigin {
    */
   moveTo(index: number, part = 0): void {
     const { sequence } = this;
+    this.index = index;
     sequence.length = this.#positionBytes;
     const bytes = sequence.reserve(INDEX_BYTES + 1);
     writeUint32(bytes, sequence.length, index);

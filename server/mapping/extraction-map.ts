@@ -4,6 +4,7 @@ import { cellOffsets, locateCells, writeProjectedRow } from '@/server/changes/ro
 import { projectShape, qualifiedName, type TableShape } from '@/server/changes/table';
 import { TailraceError } from '@/server/errors';
 import type { MapConfig } from '@/server/schemas/extraction-map';
+import { generatedColumns } from './generated-columns';
 
 /** How an application sees one table. */
 export interface TableMapping {
@@ -25,6 +26,9 @@ export function compileMapping(shape: TableShape, mapping: TableMapping): Compil
   const kept = keptColumns(shape, mapping);
   const projected = projectShape(shape, kept);
   const mapped = withoutComputed(projected, mapping.map.drop);
+  const generated = generatedColumns(shape, kept, mapping.map);
+  if (generated)
+    return { shape: { ...mapped, columns: [...mapped.columns, ...generated.columns] }, writeRow: generated.writeRow };
   if (projected === shape) return { shape: mapped };
   const cells = cellOffsets(shape.columns.length);
   return {

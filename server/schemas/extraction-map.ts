@@ -3,9 +3,30 @@ import { list } from './common';
 
 export const DEFAULT_MAP = 'default';
 
+/** The columns that PowerExchange generates for every change, in the order of its flat messages. */
+export const GENERATED_NAMES = [
+  'DTL__CAPXACTION',
+  'DTL__CAPXRESTART1',
+  'DTL__CAPXRESTART2',
+  'DTL__CAPXROWID',
+  'DTL__CAPXTIMESTAMP',
+  'DTL__CAPXUOW',
+  'DTL__CAPXUSER',
+] as const;
+export type GeneratedName = (typeof GENERATED_NAMES)[number];
+
+const upperCase = (value: unknown) => (typeof value === 'string' ? value.trim().toUpperCase() : value);
+
 /** The columns of a registration that an extraction sees. */
 export const extractionMap = z.strictObject({
-  drop: list(z.string().min(1)).default([]),
+  drop: list(z.string().min(1)).default([]).describe('Columns that the map leaves out.'),
+  include: list(z.preprocess(upperCase, z.enum(GENERATED_NAMES)))
+    .default([])
+    .describe('Generated columns that tell of each change.'),
+  beforeImages: list(z.string().min(1)).default([]).describe('Each gets DTL__BI_<column>: its value before an update.'),
+  changeIndicators: list(z.string().min(1))
+    .default([])
+    .describe('Each gets DTL__CI_<column>: Y if an update changed it, and else N.'),
 });
 export type ExtractionMapConfig = z.output<typeof extractionMap>;
 

@@ -1,6 +1,7 @@
 import { TailraceError } from '@/server/errors';
 import { type ConnectionKind, connectionKind } from '@/server/schemas/connection-kind';
 import type { FileOptions } from '@/server/schemas/file-options';
+import type { KafkaOptions } from '@/server/schemas/kafka-options';
 import type { SqlOptions } from '@/server/schemas/sql-options';
 import type { Target, TargetSpec } from './target';
 
@@ -13,6 +14,9 @@ export interface ConfiguredTarget extends TargetSpec {
 const targets: Partial<Record<ConnectionKind, (spec: TargetSpec, options: object) => Promise<Target>>> = {
   async file(spec, options) {
     return new (await import('./files')).FileTarget(spec, options as FileOptions);
+  },
+  async kafka(spec, options) {
+    return new (await import('./kafka')).KafkaTarget(spec, options as KafkaOptions);
   },
   async postgres(spec, options) {
     const [{ SqlTarget }, { postgresDialect }] = await Promise.all([

@@ -2,6 +2,7 @@ import { expect } from 'vitest';
 import { findProgram, programs, type ProgramName } from '@/demo/servers/programs';
 import { noteSkip } from '@/scripts/skipped-suites';
 
+export { startKafka, type KafkaServer } from '@/demo/servers/kafka';
 export { mysqlVersions, startMysql, type MysqlServer, type MysqlVersion } from '@/demo/servers/mysql';
 export { postgresVersions, startPostgres, type PostgresServer, type PostgresVersion } from '@/demo/servers/postgres';
 

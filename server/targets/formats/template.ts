@@ -1,0 +1,156 @@
+import { ByteWriter, readUint32 } from '@/server/changes/byte-writer';
+import { CELL_HEADER_BYTES, Tag } from '@/server/changes/row';
+import type { ChangeOrigin } from '@/server/mapping/change-origin';
+
+/** What a message tells of. The first four are the operations. */
+export const Event = { Insert: 1, Update: 2, Delete: 3, Truncate: 4, Commit: 5, Load: 6 } as const;
+export type Event = (typeof Event)[keyof typeof Event];
+
+/** One message's content. The rows are offsets into `bytes`, from `locateCells`. */
+export interface Message {
+  event: Event;
+  origin: ChangeOrigin;
+  bytes: Buffer;
+  /** The new row, or the deleted one. */
+  row: Int32Array | undefined;
+  /** The row before an update, if it was logged. */
+  before: Int32Array | undefined;
+}
+
+/** One table shape's messages in one format. */
+export interface MessageFormat {
+  schema: unknown;
+  write: (out: ByteWriter, message: Message) => void;
+  /** Canonical text by column name, of the values that the last message could not hold. Its reader empties it. */
+  unconverted?: Map<string, string>;
+}
+
+/** Writes a canonical value in another form. Returns false if that form cannot hold it exactly. */
+export type ValueWriter = (out: ByteWriter, bytes: Buffer, start: number, end: number) => boolean;
+
+/** Constant bytes, one to a character, so that they can be joined like text. */
+export type Piece = string;
+
+export function utf8Piece(text: string): Piece {
+  return Buffer.from(text).toString('latin1');
+}
+
+/** What `write` makes of a constant. */
+export function pieceOf(write: ValueWriter, text: string): Piece {
+  const out = new ByteWriter(64);
+  const bytes = Buffer.from(text);
+  write(out, bytes, 0, bytes.length);
+  return out.bytes.toString('latin1', 0, out.length);
+}
+
+export interface Form {
+  open: Piece;
+  write: ValueWriter;
+  close: Piece;
+}
+
+export interface Cell {
+  image: 'row' | 'before';
+  /** Its index in the row, or -1 if the row has no such column. */
+  column: number;
+  /** A value takes the first of these that can hold it. */
+  forms: Form[];
+  ifNull: Piece;
+  ifAbsent: Piece;
+}
+
+/** A value that none of its cell's forms can hold. */
+export class ValueMisfit extends Error {
+  constructor(readonly column: number) {
+    super('A value does not fit its field.');
+  }
+}
+
+interface Step {
+  computed: ((out: ByteWriter, origin: ChangeOrigin) => void) | undefined;
+  inBefore: boolean;
+  column: number;
+  forms: { open: Buffer; write: ValueWriter; close: Buffer }[];
+  ifNull: Buffer;
+  ifAbsent: Buffer;
+}
+
+const toBytes = (piece: Piece) => Buffer.from(piece, 'latin1');
+
+/** A message's layout for one kind of event: constants, cells and computed parts, with the constants joined. */
+export class Template {
+  readonly has: Record<Cell['image'], boolean>;
+  readonly #steps: Step[] = [];
+  #pending: Piece = '';
+  #tail?: Buffer;
+
+  constructor({ row, before }: Pick<Message, 'row' | 'before'>) {
+    this.has = { row: row !== undefined, before: before !== undefined };
+  }
+
+  constant(piece: Piece): void {
+    this.#pending += piece;
+  }
+
+  computed(write: (out: ByteWriter, origin: ChangeOrigin) => void): void {
+    const lead = toBytes(this.#takePending());
+    this.#steps.push({ computed: write, inBefore: false, column: 0, forms: [], ifNull: lead, ifAbsent: lead });
+  }
+
+  cell({ image, column, forms, ifNull, ifAbsent }: Cell): void {
+    if (column < 0 || !this.has[image]) return this.constant(ifAbsent);
+    const lead = this.#takePending();
+    this.#steps.push({
+      computed: undefined,
+      inBefore: image === 'before',
+      column,
+      forms: forms.map(({ open, write, close }) => ({ open: toBytes(lead + open), write, close: toBytes(close) })),
+      ifNull: toBytes(lead + ifNull),
+      ifAbsent: toBytes(lead + ifAbsent),
+    });
+  }
+
+  write(out: ByteWriter, { origin, bytes, row, before }: Message): void {
+    for (const step of this.#steps) {
+      if (step.computed) {
+        out.copy(step.ifNull);
+        step.computed(out, origin);
+        continue;
+      }
+      const cell = (step.inBefore ? before : row)![step.column]!;
+      const tag = bytes[cell];
+      if (tag === Tag.Value) writeValue(out, step, bytes, cell);
+      else out.copy(tag === Tag.Null ? step.ifNull : step.ifAbsent);
+    }
+    out.copy((this.#tail ??= toBytes(this.#pending)));
+  }
+
+  #takePending(): Piece {
+    const pending = this.#pending;
+    this.#pending = '';
+    return pending;
+  }
+}
+
+function writeValue(out: ByteWriter, { forms, column }: Step, bytes: Buffer, cell: number): void {
+  const start = cell + CELL_HEADER_BYTES;
+  const end = start + readUint32(bytes, cell + 1);
+  const mark = out.length;
+  for (const { open, write, close } of forms) {
+    out.copy(open);
+    if (write(out, bytes, start, end)) return out.copy(close);
+    out.length = mark;
+  }
+  throw new ValueMisfit(column);
+}
+
+/** Writes messages through one template for each kind of event, which `layOut` fills on first use. */
+export function templateWriter(layOut: (template: Template, event: Event) => void): MessageFormat['write'] {
+  const templates: (Template | undefined)[] = [];
+  return (out, message) => {
+    const kind = 2 * message.event + (message.before ? 1 : 0);
+    let template = templates[kind];
+    if (!template) layOut((template = templates[kind] = new Template(message)), message.event);
+    template.write(out, message);
+  };
+}
