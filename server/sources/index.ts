@@ -5,6 +5,7 @@ import type { Source, SourceSpec } from './source';
 /** Each is imported on first use, so that a worker loads one driver only. */
 const sources: Partial<Record<ConnectionKind, (spec: SourceSpec) => Promise<Source>>> = {
   postgres: async (spec) => new (await import('./postgres')).PostgresSource(spec),
+  mysql: async (spec) => new (await import('./mysql')).MysqlSource(spec),
 };
 
 export async function openSource(spec: SourceSpec): Promise<Source> {

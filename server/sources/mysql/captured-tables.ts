@@ -1,0 +1,190 @@
+import { qualifiedName, type TableName, type TableShape } from '@/server/changes/table';
+import type { Check } from '@/server/checks';
+import { type CatalogTable, findTables, tableKey } from '@/server/databases/mysql/catalog';
+import type { ServerInfo, SessionSet } from '@/server/databases/mysql/session';
+import { TailraceError } from '@/server/errors';
+import type { CapturedTable, SourceSpec } from '@/server/sources/source';
+import { FieldType } from './binlog/codes';
+import { type FollowedTable, isFollowedAt, type Tables } from './binlog/decoder';
+import type { RowWriter } from './binlog/rows';
+import type { Effect } from './binlog/statements';
+import { type MappedColumn, parseLayout } from './binlog/table-map';
+import type { TableMap } from './binlog/transactions';
+import { registerAgain } from './faults';
+import { shapeFromCatalog, writerFromLayout } from './shapes';
+import { checkColumnTypes } from './table-checks';
+import type { Tracker } from './tracker';
+
+interface Captured extends FollowedTable {
+  selection: CapturedTable;
+}
+
+/** The names that gh-ost, pt-online-schema-change, Spirit, LHM, Facebook's OSC and Vitess give to their copy. */
+const SHADOW_NAME = /^_+.+_(gho|new)$|^lhmn_|^__osc_new_|^_vt_vrp_|^_.+_vrepl$/;
+/** Their other tables: the original, set aside, and their bookkeeping. */
+const LEFTOVER_NAME = /^_+.+_(ghc|ghk|del|old|chkpnt)$|^lhma_|^__osc_|^_vt_/;
+
+export function isSchemaChangeTable(name: string): boolean {
+  return SHADOW_NAME.test(name) || LEFTOVER_NAME.test(name);
+}
+
+/** What MariaDB's table maps do not tell apart from other types. */
+function isAmbiguous({ type, size, collation }: MappedColumn): boolean {
+  const isOldTime = type === FieldType.OldTime || type === FieldType.OldDatetime || type === FieldType.OldTimestamp;
+  return isOldTime || (type === FieldType.String && collation === 63 && (size === 4 || size === 16));
+}
+
+/** A group's tables in the stream. They are followed by name, and take their shapes from the table maps. */
+export class CapturedTables implements Tables {
+  readonly #byKey: Map<string, Captured>;
+  readonly #warnings = new Map<string, Check>();
+
+  constructor(
+    readonly sessions: SessionSet,
+    readonly server: ServerInfo,
+    readonly images: SourceSpec['images'],
+    tables: CapturedTable[],
+    readonly tracker: Tracker,
+    readonly onWarnings: (warnings: Check[]) => void,
+  ) {
+    this.#byKey = new Map(
+      tables.map((selection, handle) => [
+        tableKey(selection, server),
+        {
+          schema: selection.schema,
+          name: selection.name,
+          selection,
+          handle,
+          since: Buffer.from(selection.since, 'hex'),
+        },
+      ]),
+    );
+  }
+
+  find(name: TableName): Captured | undefined {
+    return this.#byKey.get(tableKey(name, this.server));
+  }
+
+  async writerFor({ table, layout: bytes, flavor }: TableMap<FollowedTable>): Promise<RowWriter> {
+    const layout = parseLayout(bytes, flavor);
+    const { columns } = layout;
+    if (columns[0]!.name === undefined) {
+      throw this.#cannotFollow(
+        table,
+        'was changed while binlog_row_metadata was not FULL, so its rows do not say which columns they have',
+        'Set binlog_row_metadata = FULL, also in the configuration file.',
+      );
+    }
+    const catalog = flavor === 'mariadb' && columns.some(isAmbiguous) ? await this.#readCatalog(table) : undefined;
+    const fault = catalog && checkColumnTypes(catalog);
+    if (fault) throw this.#cannotFollow(table, 'has a column that cannot be read', `${fault.message} ${fault.fix}`);
+    // A column that the catalogue lacks was renamed or dropped since.
+    const today = catalog?.columns ?? [];
+    const catalogTypes = columns.map(
+      ({ name }, at) =>
+        today.find((column) => column.name === name)?.dataType ??
+        table.announced?.columns.find((column) => column.name === name)?.nativeType ??
+        (today.length === columns.length ? today[at]!.dataType : undefined),
+    );
+    return writerFromLayout(this.find(table)!.selection, layout, this.images, catalogTypes);
+  }
+
+  async apply(effect: Effect, position: Buffer): Promise<{ table: FollowedTable; shape: TableShape } | undefined> {
+    const followed = (name: TableName) => {
+      const table = this.find(name);
+      return table && isFollowedAt(table, position) ? table : undefined;
+    };
+    if (effect.kind === 'write-anywhere') {
+      if (![...this.#byKey.values()].some(followed)) return undefined;
+      throw new TailraceError(
+        'gap',
+        'A call to a stored function was logged as SQL text, not as rows, and it may have changed a captured table.',
+        'Leave binlog_format at ROW in every session. Then start afresh with `tailrace logger cold-start GROUP`.',
+      );
+    }
+    if (effect.kind === 'drop-database') {
+      for (const table of this.#byKey.values()) {
+        if (followed({ schema: effect.schema, name: table.name }) === table) this.#setVacated(table, true);
+      }
+      return undefined;
+    }
+    const table = followed(effect.table);
+    if (effect.kind === 'rename') return void this.#rename(effect.table, table, followed(effect.to));
+    if (!table) return undefined;
+    const name = qualifiedName(table);
+    const reload = `run \`tailrace extract reload NAME ${name}\`.`;
+    table.current = undefined;
+    switch (effect.kind) {
+      case 'write':
+        throw this.#cannotFollow(
+          table,
+          'may have been changed by a statement that was logged as SQL text, not as rows',
+          'Leave binlog_format at ROW in every session.',
+        );
+      case 'alter':
+        return undefined;
+      case 'drop':
+        return void this.#setVacated(table, true);
+      case 'move-rows':
+        return void this.#warn(
+          'partitions',
+          table,
+          'had rows added or removed by ALTER TABLE',
+          `To match it, ${reload}`,
+        );
+      case 'fill-column':
+        return void this.#warn(
+          'new-column',
+          table,
+          'got a column with values in its old rows',
+          `To copy them, ${reload}`,
+        );
+      case 'create-if-missing':
+        if (!this.tracker.vacated.includes(name)) return undefined;
+    }
+    // A table that is made anew has lost its rows, as a truncated one has.
+    this.#setVacated(table, false);
+    return { table, shape: table.announced ?? (await this.#shapeOfToday(table)) };
+  }
+
+  #rename(from: TableName, leaving: Captured | undefined, replaced: Captured | undefined): void {
+    if (leaving && leaving === replaced) return;
+    if (leaving) this.#setVacated(leaving, true);
+    if (!replaced) return;
+    if (!SHADOW_NAME.test(from.name)) {
+      throw this.#cannotFollow(replaced, `was replaced by ${qualifiedName(from)}, whose rows were not captured`, '');
+    }
+    replaced.current = undefined;
+    this.#setVacated(replaced, false);
+  }
+
+  #setVacated(table: TableName, vacated: boolean): void {
+    const name = qualifiedName(table);
+    this.tracker.vacated = [...this.tracker.vacated.filter((other) => other !== name), ...(vacated ? [name] : [])];
+  }
+
+  async #readCatalog(table: TableName): Promise<CatalogTable | undefined> {
+    return (await findTables(await this.sessions.shared(), [table]))[0];
+  }
+
+  async #shapeOfToday(table: Captured): Promise<TableShape> {
+    const catalog = await this.#readCatalog(table);
+    if (catalog) return shapeFromCatalog(table.selection, catalog, this.images);
+    throw new TailraceError(
+      'prerequisite',
+      `${qualifiedName(table)} was emptied and has been dropped since.`,
+      'Create it again, or take it out of the group and run `tailrace apply --prune`.',
+    );
+  }
+
+  #warn(name: string, table: TableName, what: string, fix: string): void {
+    const message = `${qualifiedName(table)} ${what}, which the server does not log as rows.`;
+    this.#warnings.set(message, { name, result: 'warning', message, fix });
+    this.onWarnings([...this.#warnings.values()]);
+  }
+
+  #cannotFollow(table: TableName, what: string, fix: string): TailraceError {
+    const name = qualifiedName(table);
+    return new TailraceError('gap', `${name} ${what}.`, `${fix} ${registerAgain(name)}`.trim());
+  }
+}

@@ -1,0 +1,125 @@
+import type { ByteWriter } from '@/server/changes/byte-writer';
+import { readUint32LE } from '@/server/sources/mysql/binlog/field-reader';
+import { Malformed } from '@/server/sources/mysql/faults';
+import { MINUS, POINT, putDigits, putFraction, putPadded, type ValueWriter, ZERO } from './writer';
+
+export function writeInteger(out: ByteWriter, value: number): void {
+  const target = out.reserve(17);
+  if (value < 0) target[out.length++] = MINUS;
+  out.length = putDigits(target, out.length, Math.abs(value));
+}
+
+/** Where the upper half of a 64-bit integer takes it past what a `number` holds exactly. */
+const EXACT_HIGH = 2 ** 21;
+
+/** For little-endian integers of 1 to 4 or 8 bytes. */
+export function integerWriter(size: number, unsigned: boolean): ValueWriter {
+  if (size === 8) {
+    return (out, bytes, start) => {
+      const high = unsigned ? readUint32LE(bytes, start + 4) : readUint32LE(bytes, start + 4) | 0;
+      if (Math.abs(high) < EXACT_HIGH) writeInteger(out, high * 2 ** 32 + readUint32LE(bytes, start));
+      else out.text(String(unsigned ? bytes.readBigUInt64LE(start) : bytes.readBigInt64LE(start)));
+    };
+  }
+  const spare = 32 - 8 * size;
+  return (out, bytes, start) => {
+    let value = 0;
+    for (let byte = 0; byte < size; byte++) value |= bytes[start + byte]! << (8 * byte);
+    writeInteger(out, unsigned ? value >>> 0 : (value << spare) >> spare);
+  };
+}
+
+export const writeYear: ValueWriter = (out, bytes, start) => writeInteger(out, bytes[start] ? 1900 + bytes[start] : 0);
+
+/** Floats are laid out as PostgreSQL prints them: in plain digits from 0.0001 up to `plainBelow`. */
+function writeFloatText(out: ByteWriter, value: number, plainBelow: number): void {
+  if (!Number.isFinite(value)) throw new Malformed('a float is not a number');
+  const size = Math.abs(value);
+  if (size === 0) out.text(Object.is(value, -0) ? '-0' : '0');
+  else
+    out.text(size >= 1e-4 && size < plainBelow ? String(value) : value.toExponential().replace(/(?<=[+-])\d$/, '0$&'));
+}
+
+function writeMillionths(out: ByteWriter, negative: boolean, millionths: number): void {
+  const target = out.reserve(18);
+  if (negative) target[out.length++] = MINUS;
+  const fraction = millionths % 1e6;
+  out.length = putFraction(target, putDigits(target, out.length, (millionths - fraction) / 1e6), fraction | 0, 6);
+}
+
+export const writeDouble: ValueWriter = (out, bytes, start) => {
+  const value = bytes.readDoubleLE(start);
+  const size = Math.abs(value);
+  // No two numbers of 15 digits are the same double, so one that reads back is the shortest.
+  const millionths = Math.round(size * 1e6);
+  if (size >= 1e-4 && size < 1e9 && millionths / 1e6 === size) writeMillionths(out, value < 0, millionths);
+  else writeFloatText(out, value, 1e15);
+};
+
+const SMALLEST_NORMAL_FLOAT = 2 ** -126;
+
+export const writeFloat: ValueWriter = (out, bytes, start) => {
+  const value = bytes.readFloatLE(start);
+  let shortest = value;
+  // No two numbers of 6 digits are the same float, except the smallest.
+  for (let digits = Math.abs(value) < SMALLEST_NORMAL_FLOAT ? 1 : 6; digits <= 9 && value !== 0; digits++) {
+    shortest = Number(value.toPrecision(digits));
+    if (Math.fround(shortest) === value) break;
+  }
+  writeFloatText(out, shortest, 1e6);
+};
+
+const GROUP_DIGITS = 9;
+const GROUP_BYTES = [0, 1, 1, 2, 2, 3, 3, 4, 4, 4];
+const GROUP_LIMITS = GROUP_BYTES.map((_, digits) => 10 ** digits);
+const MAX_DECIMAL_DIGITS = 81;
+
+/** A decimal is big-endian groups of nine digits, with the odd digits in a smaller group at each end. */
+export function decimalFormat(precision: number, scale: number): { size: number; write: ValueWriter } {
+  if (precision === 0 || precision > MAX_DECIMAL_DIGITS || scale > precision) {
+    throw new Malformed('a decimal has no valid size');
+  }
+  const groupsOf = (digits: number) =>
+    [...Array<number>(Math.floor(digits / GROUP_DIGITS)).fill(GROUP_DIGITS), digits % GROUP_DIGITS].filter(Boolean);
+  const wholeGroups = groupsOf(precision - scale).reverse();
+  const groups = [...wholeGroups, ...groupsOf(scale)];
+  const write: ValueWriter = (out, bytes, start) => {
+    const target = out.reserve(precision + 3);
+    // The first bit is set for a positive number, and every bit of a negative one is inverted.
+    const invert = bytes[start]! & 0x80 ? 0 : 0xff;
+    if (invert) target[out.length++] = MINUS;
+    let to = out.length;
+    for (let group = 0, from = start; group < groups.length; group++) {
+      const digits = groups[group]!;
+      let value = 0;
+      for (const end = from + GROUP_BYTES[digits]!; from < end; from++) {
+        value = (value << 8) | (bytes[from]! ^ invert ^ (from === start ? 0x80 : 0));
+      }
+      if (value < 0 || value >= GROUP_LIMITS[digits]!) throw new Malformed('a decimal has invalid digits');
+      if (group === wholeGroups.length) {
+        if (to === out.length) target[to++] = ZERO;
+        target[to++] = POINT;
+      }
+      if (to > out.length) to = putPadded(target, to, value, digits);
+      else if (value > 0) to = putDigits(target, to, value);
+    }
+    if (to === out.length) target[to++] = ZERO;
+    out.length = to;
+  };
+  return { size: groups.reduce((sum, digits) => sum + GROUP_BYTES[digits]!, 0), write };
+}
+
+/** A decimal that the server sends as text, less the zeros of ZEROFILL. */
+export const writeDecimalText: ValueWriter = (out, bytes, start, end) => {
+  while (bytes[start] === ZERO && start + 1 < end && bytes[start + 1] !== POINT) start++;
+  out.copy(bytes, start, end);
+};
+
+export function bitsWriter(length: number): ValueWriter {
+  return (out, bytes, _start, end) => {
+    const target = out.reserve(length);
+    for (let bit = length - 1; bit >= 0; bit--) {
+      target[out.length++] = ZERO + ((bytes[end - 1 - (bit >> 3)]! >> (bit & 7)) & 1);
+    }
+  };
+}
