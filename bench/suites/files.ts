@@ -10,10 +10,10 @@ import type { PostgresServer } from '@/demo/servers/postgres';
 import { readRow } from '@/server/changes/row';
 import { qualifiedName } from '@/server/changes/table';
 import type { FileEntry } from '@/server/targets/files/manifest';
-import { measureTailrace } from '../measure';
-import { type Backlog, oneTransaction, PostgresGroup, startQuietPostgres } from '../postgres-group';
-import { bulk, oltp } from '../postgres-workloads';
-import type { Bench, Suite } from '../suite';
+import { measureTailrace } from '@/bench/measure';
+import { type Backlog, oneTransaction, PostgresGroup, startQuietPostgres } from '@/bench/postgres-group';
+import { bulk, oltp } from '@/bench/postgres-workloads';
+import type { Bench, Suite } from '@/bench/suite';
 
 const FORMATS = ['avro', 'jsonl', 'csv'];
 type Row = Record<string, string | number | null | undefined>;

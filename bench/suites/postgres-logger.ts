@@ -4,10 +4,10 @@ import { crc32 } from 'node:zlib';
 import { Child } from '@/demo/servers/child';
 import type { PostgresServer } from '@/demo/servers/postgres';
 import { cellOffsets, locateCells, readRow } from '@/server/changes/row';
-import { type Usage, watchUsage } from '../measure';
-import { type Backlog, oneTransaction, PostgresGroup, startQuietPostgres } from '../postgres-group';
-import { bulk, oltp } from '../postgres-workloads';
-import type { Bench, Suite } from '../suite';
+import { type Usage, watchUsage } from '@/bench/measure';
+import { type Backlog, oneTransaction, PostgresGroup, startQuietPostgres } from '@/bench/postgres-group';
+import { bulk, oltp } from '@/bench/postgres-workloads';
+import type { Bench, Suite } from '@/bench/suite';
 
 const MEMORY_TARGET = { atMost: 150 };
 

@@ -1,7 +1,7 @@
 import type { ClientConfig } from 'pg';
 import { TailraceError } from '@/server/errors';
-import { TLS_PARAMETERS, tlsOptions } from '../tls';
-import { decodeUrlPart, hostOf, parseUrl, refuseUnknownParameters, URL_EXAMPLE } from '../url';
+import { TLS_PARAMETERS, tlsOptions } from '@/server/databases/tls';
+import { decodeUrlPart, hostOf, parseUrl, refuseUnknownParameters, URL_EXAMPLE } from '@/server/databases/url';
 
 const PARAMETERS = [...TLS_PARAMETERS, 'host', 'user', 'password', 'options', 'connect_timeout', 'application_name'];
 const CONNECT_TIMEOUT_SECONDS = 10;

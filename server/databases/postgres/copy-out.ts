@@ -35,6 +35,7 @@ export class CopyOut {
   #state: 'starting' | 'copying' | 'complete' | 'idle' = 'starting';
   #failure?: Error;
   #wake?: () => void;
+  #waitingSince?: number;
 
   private constructor(session: PostgresSession) {
     this.#session = session;
@@ -68,9 +69,10 @@ export class CopyOut {
     if (this.#messageEnd() <= this.#buffer.length) return true;
     if (this.#chunks.length === 0 && !this.#failure) {
       this.#session.socket.resume();
+      this.#waitingSince ??= Date.now();
       await new Promise<void>((resolve) => (this.#wake = resolve));
       // TLS hands over one message at a time, and the rest of what has arrived follows within this turn.
-      await nextTurn();
+      if (this.#chunks.length > 0) await nextTurn();
     }
     if (this.#chunks.length === 0 && this.#failure) throw this.#failure;
     this.#buffer.discard(this.end);
@@ -86,9 +88,9 @@ export class CopyOut {
     await sleep(delayMs);
   }
 
-  /** Whether a `fill` is waiting on the server, so that silence is the server's and not ours. */
-  get waiting(): boolean {
-    return this.#wake !== undefined;
+  /** Counted from when a `fill` began to wait, so that the silence is the server's and not ours. */
+  get silentMs(): number {
+    return this.#waitingSince === undefined ? 0 : Date.now() - this.#waitingSince;
   }
 
   interrupt(failure?: Error): void {
@@ -139,6 +141,7 @@ export class CopyOut {
 
   readonly #onData = (chunk: Buffer): void => {
     this.lastDataAt = Date.now();
+    this.#waitingSince = undefined;
     this.#chunks.push(chunk);
     this.#chunkBytes += chunk.length;
     if (this.#chunkBytes >= READ_AHEAD_BYTES) this.#session.socket.pause();

@@ -1,6 +1,6 @@
 import pg from 'pg';
 import { type ErrorCode, messageOf, TailraceError } from '@/server/errors';
-import { isCertificateError, TLS_FIX } from '../tls';
+import { isCertificateError, TLS_FIX } from '@/server/databases/tls';
 
 /** An error that the server sent. Its SQLSTATE decides the code. */
 export class PostgresError extends TailraceError {

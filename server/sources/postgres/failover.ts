@@ -2,7 +2,7 @@ import { setTimeout as sleep } from 'node:timers/promises';
 import { type Check, check } from '@/server/checks';
 import type { PostgresSession } from '@/server/databases/postgres/session';
 import { TailraceError } from '@/server/errors';
-import type { Notify } from '../source';
+import type { Notify } from '@/server/sources/source';
 import { parseLsn } from './positions';
 
 export const FAILOVER_SLOTS_FROM = 170000;

@@ -4,7 +4,15 @@ import type { Checkpoint, Position } from '@/server/changes/token';
 import type { Check } from '@/server/checks';
 import { quoteName } from '@/server/databases/postgres/quoting';
 import { instanceOf, SessionSet } from '@/server/databases/postgres/session';
-import type { Notify, Snapshot, Source, SourceHealth, SourceSpec, StreamOptions, TableSelection } from '../source';
+import type {
+  Notify,
+  Snapshot,
+  Source,
+  SourceHealth,
+  SourceSpec,
+  StreamOptions,
+  TableSelection,
+} from '@/server/sources/source';
 import { checkFailover, FAILOVER_SLOTS_FROM, readStandbys } from './failover';
 import { checkpointBefore, identifySystem, parseLsn, parseRestart, positionBefore, writeMarker } from './positions';
 import {

@@ -4,7 +4,7 @@ import { type CatalogTable, findTables, identityOf } from '@/server/databases/po
 import { hasSqlState } from '@/server/databases/postgres/errors';
 import { quoteName, quoteTable } from '@/server/databases/postgres/quoting';
 import type { PostgresSession } from '@/server/databases/postgres/session';
-import type { Notify, SourceSpec } from '../source';
+import type { Notify, SourceSpec } from '@/server/sources/source';
 
 export interface Membership {
   /** Changes when the table leaves the publication and joins again. */

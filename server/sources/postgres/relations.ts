@@ -2,7 +2,7 @@ import type { Column, TableShape } from '@/server/changes/table';
 import { type CatalogTable, findTablesByOid } from '@/server/databases/postgres/catalog';
 import type { SessionSet } from '@/server/databases/postgres/session';
 import { resolveTypes, type TypeReference } from '@/server/databases/postgres/types';
-import type { CapturedTable, SourceSpec } from '../source';
+import type { CapturedTable, SourceSpec } from '@/server/sources/source';
 import { buildShape, oidOf } from './shapes';
 
 export interface Relation {

@@ -18,7 +18,6 @@ const SLOT_WAIT_MS = 3000;
 export class ReplicationLink {
   #confirmed = 0n;
   #reported = 0n;
-  #waitingSince = Date.now();
   readonly #timer = setInterval(() => this.#tick(), STATUS_INTERVAL_MS);
 
   private constructor(
@@ -84,8 +83,7 @@ export class ReplicationLink {
 
   /** Runs whether or not we are reading, since the server's own pings can be stuck behind data. */
   #tick(): void {
-    if (!this.copy.waiting) this.#waitingSince = Date.now();
-    const silentMs = Date.now() - Math.max(this.#waitingSince, this.copy.lastDataAt);
+    const { silentMs } = this.copy;
     if (silentMs > DEAD_AFTER_MS) this.copy.interrupt(this.session.translate(new Error('it has gone silent')));
     this.#sendConfirmed(silentMs > PING_AFTER_MS);
   }

@@ -2,7 +2,7 @@ import { type Column, projectShape, qualifiedName, type TableShape } from '@/ser
 import { type CatalogColumn, type CatalogTable, findTables, identityOf } from '@/server/databases/postgres/catalog';
 import type { PostgresSession } from '@/server/databases/postgres/session';
 import { TailraceError } from '@/server/errors';
-import type { SourceSpec, TableSelection } from '../source';
+import type { SourceSpec, TableSelection } from '@/server/sources/source';
 import type { Publication } from './publication';
 
 export async function requireTables(session: PostgresSession, tables: TableSelection[]): Promise<CatalogTable[]> {

@@ -3,7 +3,7 @@ import { check } from '@/server/checks';
 import { hasSqlState } from '@/server/databases/postgres/errors';
 import type { PostgresSession, SessionSet } from '@/server/databases/postgres/session';
 import { TailraceError } from '@/server/errors';
-import type { Notify, SourceHealth } from '../source';
+import type { Notify, SourceHealth } from '@/server/sources/source';
 import { checkFailover, readStandbys, requirePrimary } from './failover';
 import { formatLsn, parseLsn, type RestartToken } from './positions';
 import { describeProcesses } from './publication';

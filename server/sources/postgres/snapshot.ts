@@ -8,7 +8,7 @@ import { rowFromCopyText } from '@/server/databases/postgres/copy-text';
 import { quoteNames, quoteOwnRows, quoteText } from '@/server/databases/postgres/quoting';
 import type { PostgresSession, SessionSet } from '@/server/databases/postgres/session';
 import { TailraceError } from '@/server/errors';
-import type { Notify, Snapshot, SnapshotPart, SourceSpec, TableSelection } from '../source';
+import type { Notify, Snapshot, SnapshotPart, SourceSpec, TableSelection } from '@/server/sources/source';
 import { awaitStandbys } from './failover';
 import { checkpointBefore, identifySystem, parseRestart } from './positions';
 import { readPublication } from './publication';

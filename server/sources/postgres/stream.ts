@@ -4,7 +4,7 @@ import type { ChangeStream } from '@/server/changes/change-stream';
 import type { Checkpoint } from '@/server/changes/token';
 import { hasSqlState } from '@/server/databases/postgres/errors';
 import type { SessionSet } from '@/server/databases/postgres/session';
-import type { SourceSpec, StreamOptions } from '../source';
+import type { SourceSpec, StreamOptions } from '@/server/sources/source';
 import { PgoutputDecoder } from './pgoutput';
 import { checkpointBefore, parseRestart, POSTGRES_EPOCH_US } from './positions';
 import { publicationName } from './publication';

@@ -2,7 +2,7 @@ import { qualifiedName } from '@/server/changes/table';
 import { type Check, summarize } from '@/server/checks';
 import { type CatalogTable, identityOf } from '@/server/databases/postgres/catalog';
 import { quoteName, quoteTable } from '@/server/databases/postgres/quoting';
-import type { TableSelection } from '../source';
+import type { TableSelection } from '@/server/sources/source';
 import { lackingFullIdentity, type Publication, publicationOptions } from './publication';
 import { publishedColumns } from './shapes';
 

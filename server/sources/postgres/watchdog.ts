@@ -3,7 +3,8 @@ import type { Check } from '@/server/checks';
 import { type CatalogTable, findTables, findTablesByOid } from '@/server/databases/postgres/catalog';
 import type { PostgresSession, SessionSet } from '@/server/databases/postgres/session';
 import { TailraceError } from '@/server/errors';
-import type { CapturedTable, SourceSpec, StreamOptions } from '../source';
+import type { CapturedTable, SourceSpec, StreamOptions } from '@/server/sources/source';
+import { PartitionWatch } from './partition-watch';
 import { type Publication, readPublication } from './publication';
 import { oidOf, tableIdOf } from './shapes';
 import { gap, slotHealth, slotName } from './slot';
@@ -18,8 +19,7 @@ export class Watchdog {
   #timer?: NodeJS.Timeout;
   #stopped = false;
   #failure?: TailraceError;
-  /** By table oid, its partitions' files when the stream started. */
-  readonly #partitions = new Map<number, string>();
+  readonly #partitions = new PartitionWatch();
 
   constructor(
     readonly sessions: SessionSet,
@@ -64,10 +64,12 @@ export class Watchdog {
     if (!publication.allOperations) throw gap(`The publication ${publication.name} no longer sends every operation.`);
 
     const found = await this.#findCaptured(session);
+    const catalog = found.filter((table) => table !== undefined);
+    await this.#partitions.update(session, catalog);
     const warnings = tables.flatMap((table, at) => this.#inspectTable(table, found[at], publication));
     const health = await slotHealth(session, slotName(readerId));
     this.options.onHealth({ ...health, warnings: [...warnings, ...health.warnings] });
-    return found.filter((table) => table !== undefined);
+    return catalog;
   }
 
   /** By name, so that a replacement shows, and else by oid, so that a renamed table is still followed. */
@@ -103,9 +105,7 @@ export class Watchdog {
     if (qualifiedName(catalog) !== name) {
       warnings.push(warning('table-exists', `${name} was renamed to ${qualifiedName(catalog)}.`, reapply));
     }
-    const partitions = catalog.partitioned ? catalog.leaves.map(({ fileNode }) => fileNode).join() : '';
-    if (!this.#partitions.has(catalog.oid)) this.#partitions.set(catalog.oid, partitions);
-    if (this.#partitions.get(catalog.oid) !== partitions) {
+    if (this.#partitions.hasChanged(catalog)) {
       warnings.push(
         warning(
           'partitions',

@@ -2,10 +2,10 @@ import { randomBytes } from 'node:crypto';
 import { ByteWriter } from '@/server/changes/byte-writer';
 import { qualifiedName, type TableShape } from '@/server/changes/table';
 import type { FileOptions } from '@/server/schemas/file-options';
-import { AVRO_ENCODINGS } from '../formats/avro-encoding';
-import { avroFormat } from '../formats/avro-messages';
-import { structureOf } from '../formats/structure';
-import type { MessageFormat } from '../formats/template';
+import { AVRO_ENCODINGS } from '@/server/targets/formats/avro-encoding';
+import { avroFormat } from '@/server/targets/formats/avro-messages';
+import { structureOf } from '@/server/targets/formats/structure';
+import type { MessageFormat } from '@/server/targets/formats/template';
 import { csvFormat, jsonLinesFormat } from './text-formats';
 
 /** How the files of one table shape are written. */
@@ -41,7 +41,7 @@ function avroContainerFormat(shape: TableShape, { types }: FileOptions): FileFor
   out.copy(marker);
   return {
     header: out.take(),
-    write: format.write,
+    write: (rows, message) => format.write(rows, message),
     describe: () => JSON.stringify(format.schema, null, 2),
     frame(rows, bytes) {
       integer(out, rows);

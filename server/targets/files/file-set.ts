@@ -5,7 +5,7 @@ import { qualifiedName, type TableShape } from '@/server/changes/table';
 import type { Checkpoint } from '@/server/changes/token';
 import { ChangeOrigin } from '@/server/mapping/change-origin';
 import type { FileOptions } from '@/server/schemas/file-options';
-import { Event, type Message } from '../formats/template';
+import { Event, type Message } from '@/server/targets/formats/template';
 import { fileFormat, type FileFormat } from './file-format';
 import { dataPath, numberOf } from './location';
 import type { FileEntry } from './manifest';

@@ -7,7 +7,15 @@ import type { Checkpoint } from '@/server/changes/token';
 import { type Check, check } from '@/server/checks';
 import { codeOf, TailraceError, toProblem } from '@/server/errors';
 import type { FileOptions } from '@/server/schemas/file-options';
-import type { ApplicationState, Destination, LoadedTable, Loader, Pace, Target, TargetSpec } from '../target';
+import type {
+  ApplicationState,
+  Destination,
+  LoadedTable,
+  Loader,
+  Pace,
+  Target,
+  TargetSpec,
+} from '@/server/targets/target';
 import { fileFormat } from './file-format';
 import { FileSet } from './file-set';
 import { applicationFolder, checkWritable, dataPath, MANIFESTS, numberOf, tableFolder } from './location';

@@ -1,6 +1,6 @@
 import { createHash } from 'node:crypto';
 import { type SequenceToken, tokenThrough } from '@/server/changes/token';
-import type { ApplicationState, TargetSpec } from '../target';
+import type { ApplicationState, TargetSpec } from '@/server/targets/target';
 import { manifestPath } from './location';
 
 export interface Counts {

@@ -4,7 +4,7 @@ import { describeKey, ROW_HEADER_BYTES } from '@/server/changes/row';
 import { qualifiedName, type TableShape } from '@/server/changes/table';
 import { toHex } from '@/server/changes/token';
 import { TailraceError } from '@/server/errors';
-import { Event, type Message, ValueMisfit } from '../formats/template';
+import { Event, type Message, ValueMisfit } from '@/server/targets/formats/template';
 import type { FileFormat } from './file-format';
 import type { FileEntry } from './manifest';
 

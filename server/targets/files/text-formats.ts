@@ -2,11 +2,18 @@ import type { ByteWriter } from '@/server/changes/byte-writer';
 import { Tag } from '@/server/changes/row';
 import type { TableShape } from '@/server/changes/table';
 import type { ChangeOrigin } from '@/server/mapping/change-origin';
-import { ACTIONS, GENERATED_COLUMNS } from '@/server/mapping/generated-columns';
+import { ACTIONS, generatedColumnOf } from '@/server/mapping/generated-columns';
 import { GENERATED_NAMES, type GeneratedName } from '@/server/schemas/extraction-map';
 import type { FileOptions } from '@/server/schemas/file-options';
-import { jsonPiece, writeJsonString } from '../formats/json-text';
-import { type Cell, Event, pieceOf, type Template, templateWriter, type ValueWriter } from '../formats/template';
+import { jsonPiece, writeJsonString } from '@/server/targets/formats/json-text';
+import {
+  type Cell,
+  Event,
+  pieceOf,
+  type Template,
+  templateWriter,
+  type ValueWriter,
+} from '@/server/targets/formats/template';
 import type { FileFormat } from './file-format';
 
 const BEFORE_PREFIX = 'DTL__BI_';
@@ -37,7 +44,7 @@ function dataFields({ columns }: TableShape): DataField[] {
 function readerOf(name: GeneratedName): ((origin: ChangeOrigin) => ByteWriter) | undefined {
   if (name === 'DTL__CAPXRESTART1') return (origin) => origin.sequenceHex;
   if (name === 'DTL__CAPXRESTART2') return (origin) => origin.restartHex;
-  return GENERATED_COLUMNS[name].read;
+  return generatedColumnOf(name).read;
 }
 
 function addGenerated(template: Template, name: GeneratedName, event: Event, write: ValueWriter, ifNull: string) {
