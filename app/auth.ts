@@ -1,33 +1,26 @@
 import { createHash } from 'node:crypto';
-import type { NextAuthOptions } from 'next-auth';
 import { decode } from 'next-auth/jwt';
-import CredentialsProvider from 'next-auth/providers/credentials';
 import { cookies, headers } from 'next/headers';
 import { redirect } from 'next/navigation';
 import { cache } from 'react';
-import type { Actor } from '@/server/control/actor';
-import { actorOf, type Login, verifyLogin } from '@/server/control/users';
-import { messageOf } from '@/server/errors';
+import { actorOfSession } from '@/server/control/access/sessions';
+import { type Actor, hasRole, type Role } from '@/server/control/actor';
 
-declare module 'next-auth' {
-  interface User {
-    login: Login;
-  }
-  interface Session {
-    actor: Actor | null;
-  }
-}
 declare module 'next-auth/jwt' {
   interface JWT {
-    login?: Login;
+    /** The cookie holds nothing else, so that a change to the user applies to their next request. */
+    session?: string;
   }
 }
 
-const SESSION_SECONDS = 12 * 60 * 60;
+/** Where users reach the console, and so where a single sign-on provider sends them back to. */
+export function consoleOrigin(): string {
+  return process.env.NEXTAUTH_URL ?? '';
+}
 
 /** Browsers share cookies between ports, so each installation names its own. */
-function sessionCookie() {
-  const secure = process.env.NEXTAUTH_URL?.startsWith('https:') ?? false;
+export function sessionCookie() {
+  const secure = consoleOrigin().startsWith('https:');
   const installation = createHash('sha256')
     .update(process.env.NEXTAUTH_SECRET ?? '')
     .digest('hex');
@@ -37,48 +30,17 @@ function sessionCookie() {
   };
 }
 
-export const authOptions: NextAuthOptions = {
-  session: { strategy: 'jwt', maxAge: SESSION_SECONDS },
-  cookies: { sessionToken: sessionCookie() },
-  pages: { signIn: '/login', error: '/login' },
-  providers: [
-    CredentialsProvider({
-      credentials: { username: {}, password: {} },
-      // The message of an error thrown here goes to the login form, so each is a fixed word.
-      async authorize(credentials, request) {
-        const { username, password } = credentials ?? {};
-        if (typeof username !== 'string' || typeof password !== 'string') return null;
-        const address = String(request.headers?.['x-tailrace-client']);
-        const result = await verifyLogin(username.trim(), password, address).catch((error: unknown) => {
-          console.error(`A login could not be checked: ${messageOf(error)}`);
-          throw new Error('unavailable');
-        });
-        if (result.outcome === 'throttled') throw new Error(`throttled-${Math.ceil(result.waitMs / 1000)}`);
-        return result.outcome === 'accepted' ? { id: result.login.name, login: result.login } : null;
-      },
-    }),
-  ],
-  callbacks: {
-    jwt: ({ token, user }) => (user ? { login: user.login } : token),
-    // The cookie holds no role, so that a change to the user applies to their next request.
-    session: async ({ session, token }) => ({
-      expires: session.expires,
-      actor: token.login ? await actorOf(token.login) : null,
-    }),
-  },
-};
-
 export const currentActor = cache(async (): Promise<Actor | null> => {
   // `getServerSession` would take a fault of the metadata database for a missing login.
   const cookie = (await cookies()).get(sessionCookie().name)?.value;
   const token = await decode({ token: cookie, secret: process.env.NEXTAUTH_SECRET ?? '' }).catch(() => null);
-  return token?.login ? actorOf(token.login) : null;
+  return token?.session ? actorOfSession(token.session) : null;
 });
 
 /** Every page starts with this. A layout's check is not enough, since Next can render a page without its layout. */
-export async function requireActor(): Promise<Actor> {
+export async function requireActor(least: Role = 'viewer'): Promise<Actor> {
   const actor = await currentActor();
-  if (actor) return actor;
+  if (actor) return hasRole(actor, least) ? actor : redirect(`/no-access?role=${least}`);
   const path = (await headers()).get('x-tailrace-path')?.replace(/[?&]_rsc=[^&]*$/, '') ?? '/';
   redirect(path === '/' ? '/login' : `/login?${new URLSearchParams({ next: path })}`);
 }

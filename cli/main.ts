@@ -6,6 +6,7 @@ import { addConfigCommands } from './commands/config';
 import { addLogCommands } from './commands/log';
 import { addSchemaCommand } from './commands/schema';
 import { addStartCommand } from './commands/start';
+import { addUserCommands } from './commands/users';
 import { addWorkerCommands } from './commands/workers';
 import { say } from './output';
 
@@ -24,6 +25,7 @@ addStartCommand(program);
 addConfigCommands(program);
 addWorkerCommands(program);
 addLogCommands(program);
+addUserCommands(program);
 addSchemaCommand(program);
 
 // A reader such as `head` has seen enough.

@@ -6,6 +6,7 @@ import { packageRoot } from '@/server/control/home';
 import { codeOf, messageOf } from '@/server/errors';
 import type { ConsoleReport } from './console';
 import { setConsoleHeaders } from './console-headers';
+import { localUrl } from './console-url';
 
 // The channel closes however the parent ends, even by SIGKILL, and may have closed while this file was loading.
 process.on('disconnect', () => process.exit(0));
@@ -19,8 +20,8 @@ async function serve(host: string, wantedPort: number): Promise<number> {
   server.keepAliveTimeout = 75_000;
   const handler = once(server.listen(wantedPort, host), 'listening').then(async () => {
     const { port } = server.address() as AddressInfo;
-    // Every link and redirect is relative, so this only decides whether cookies are marked Secure.
-    process.env.NEXTAUTH_URL = process.env.TAILRACE_CONSOLE_URL ?? `http://localhost:${port}`;
+    // Our own links are relative. This decides whether cookies are marked Secure, and where single sign-on returns to.
+    process.env.NEXTAUTH_URL = process.env.TAILRACE_CONSOLE_URL ?? localUrl(host, port);
     const { default: next } = await import('next');
     const app = next({ dir: packageRoot(), dev: false, hostname: host, port });
     await app.prepare();

@@ -1,11 +1,11 @@
 import { fork } from 'node:child_process';
 import { existsSync } from 'node:fs';
-import { isIPv6 } from 'node:net';
 import { join } from 'node:path';
+import { ensureAdminFromEnvironment, issueSetupCode, SETUP_CODE_HOURS } from '@/server/control/access/first-admin';
 import { homeFolder, packageRoot } from '@/server/control/home';
 import { sessionSecret } from '@/server/control/secrets';
-import { ensureAdminFromEnvironment } from '@/server/control/users';
 import { TailraceError } from '@/server/errors';
+import { localUrl } from './console-url';
 
 const STOP_TIMEOUT_MS = 3000;
 
@@ -75,9 +75,13 @@ export async function startConsole({
   throw startFailure(report, host, port);
 }
 
-function localUrl(host: string, port: number): string {
-  if (host === '0.0.0.0' || host === '::') return `http://127.0.0.1:${port}`;
-  return `http://${isIPv6(host) ? `[${host}]` : host}:${port}`;
+/** What to tell the person who started a console that has no users. Browsers send no fragment, so no proxy logs it. */
+export async function firstRunNotice(url: string): Promise<string[]> {
+  const code = await issueSetupCode();
+  if (!code) return [];
+  return [
+    `Open this link to create the first user. It works once, for ${SETUP_CODE_HOURS} hours:\n\n  ${url}/login#${code}\n`,
+  ];
 }
 
 function publicOrigin(): string | undefined {

@@ -1,97 +1,132 @@
-import { createHash } from 'node:crypto';
 import { TailraceError } from '@/server/errors';
-import { type Actor, isRole } from './actor';
-import { LoginThrottle } from './login-throttle';
-import { metadata, type User } from './metadata';
+import { foldUserName } from '@/server/schemas/access';
+import { hashPassword } from './access/passwords';
+import { providerSetsRoles } from './access/single-sign-on';
+import { type Actor, authorize, type Role } from './actor';
+import { auditEntry } from './audit';
+import { metadata, type MetadataTransaction, type User } from './metadata';
+import { compareNames, nameMatcher } from './views/names';
 
-const ADMIN = 'admin';
-const MAX_NAME_CHARACTERS = 256;
-const MAX_PASSWORD_CHARACTERS = 1024;
-
-/** What a session remembers. `stamp` changes with the password, which ends the sessions begun with the old one. */
-export interface Login {
+export interface UserSummary {
   name: string;
-  stamp: string;
+  role: Role;
+  disabled: boolean;
+  singleSignOn: boolean;
+  createdAt: string;
+  lastLoginAt: string | null;
 }
 
-export type LoginResult =
-  { outcome: 'accepted'; login: Login } | { outcome: 'refused' } | { outcome: 'throttled'; waitMs: number };
-
-const attemptsByName = new LoginThrottle(5);
-const attemptsByAddress = new LoginThrottle(30);
-
-/** Argon2id with the library's defaults: 19 MiB, two passes. */
-export async function hashPassword(password: string): Promise<string> {
-  const { hash } = await import('@node-rs/argon2');
-  return hash(password.normalize());
+export interface NewUser {
+  name: string;
+  role: Role;
+  password: string;
 }
 
-async function matches(passwordHash: string, password: string): Promise<boolean> {
-  const { verify } = await import('@node-rs/argon2');
-  return verify(passwordHash, password.normalize());
-}
-
-/** Makes TAILRACE_ADMIN_PASSWORD, if set, the password of the user `admin`. */
-export async function ensureAdminFromEnvironment(): Promise<void> {
-  // A secret read from a file often ends with a line break, which no login form can send.
-  const password = process.env.TAILRACE_ADMIN_PASSWORD?.replace(/[\r\n]+$/, '');
-  if (!password) return;
-  if (password.length > MAX_PASSWORD_CHARACTERS) {
-    throw new TailraceError(
-      'bad-config',
-      `TAILRACE_ADMIN_PASSWORD is longer than ${MAX_PASSWORD_CHARACTERS} characters.`,
-      'Choose a shorter password.',
-    );
-  }
-  const database = await metadata();
-  const admin = await database.user.findUnique({ where: { name: ADMIN } });
-  if (admin && (await matches(admin.passwordHash, password))) return;
-  const passwordHash = await hashPassword(password);
-  await database.$transaction([
-    database.auditRecord.create({
-      data: { actor: 'TAILRACE_ADMIN_PASSWORD', action: admin ? 'user.set-password' : 'user.create', subject: ADMIN },
-    }),
-    database.user.upsert({
-      where: { name: ADMIN },
-      create: { name: ADMIN, passwordHash, role: 'admin' },
-      update: { passwordHash },
-    }),
-  ]);
+export interface UserChange {
+  role?: Role;
+  disabled?: boolean;
+  password?: string;
 }
 
 export async function hasUsers(): Promise<boolean> {
   return (await (await metadata()).user.count()) > 0;
 }
 
-/** Unknown, disabled and mistyped logins get the same answer, after the same work. `address` is the client's. */
-export async function verifyLogin(name: string, password: string, address: string): Promise<LoginResult> {
-  if (name.length > MAX_NAME_CHARACTERS || name.includes('\0') || password.length > MAX_PASSWORD_CHARACTERS) {
-    return { outcome: 'refused' };
-  }
-  const waitMs = Math.max(attemptsByName.waitMs(name), attemptsByAddress.waitMs(address));
-  if (waitMs > 0) return { outcome: 'throttled', waitMs };
-  attemptsByName.count(name);
-  attemptsByAddress.count(address);
-
-  const user = await (await metadata()).user.findUnique({ where: { name } });
-  if (!user) {
-    await hashPassword(password);
-    return { outcome: 'refused' };
-  }
-  if (!(await matches(user.passwordHash, password)) || user.disabled) return { outcome: 'refused' };
-  attemptsByName.forget(name);
-  // Other failures stand, or one valid account could clear the way for guessing at the rest.
-  attemptsByAddress.uncount(address);
-  return { outcome: 'accepted', login: { name, stamp: stampOf(user) } };
+export async function listUsers(actor: Actor, search?: string): Promise<UserSummary[]> {
+  authorize(actor, 'admin');
+  const matches = nameMatcher(search);
+  const users = (await (await metadata()).user.findMany()).filter(({ name }) => matches(name));
+  return users.map(summaryOf).sort((a, b) => compareNames(a.name, b.name));
 }
 
-/** The user behind a session as of now, or null if they were since removed, disabled or given a new password. */
-export async function actorOf({ name, stamp }: Login): Promise<Actor | null> {
-  const user = await (await metadata()).user.findUnique({ where: { name } });
-  if (!user || user.disabled || stampOf(user) !== stamp || !isRole(user.role)) return null;
-  return { name, role: user.role };
+/** The actor's own account. Its role is the one that they act with, which for an API token may be a lesser one. */
+export async function ownAccount(actor: Actor): Promise<UserSummary> {
+  return { ...summaryOf(await requireUser(await metadata(), actor.name)), role: actor.role };
 }
 
-function stampOf({ passwordHash }: User): string {
-  return createHash('sha256').update(passwordHash).digest('base64url');
+export async function createUser(actor: Actor, { name, role, password }: NewUser): Promise<UserSummary> {
+  authorize(actor, 'admin');
+  const passwordHash = await hashPassword(password);
+  return (await metadata()).$transaction(async (transaction) => {
+    if (await transaction.user.findUnique({ where: { name } })) {
+      throw new TailraceError('bad-config', `There is already a user ${name}.`, 'Choose another name.');
+    }
+    await transaction.auditRecord.create(auditEntry(actor, 'create', `user ${name}`, { after: { role } }));
+    return summaryOf(await transaction.user.create({ data: { name, role, passwordHash } }));
+  });
+}
+
+export async function updateUser(actor: Actor, name: string, change: UserChange): Promise<UserSummary> {
+  authorize(actor, 'admin');
+  const user = await requireUser(await metadata(), name);
+  const changesRole = change.role !== undefined && change.role !== user.role;
+  if (changesRole || change.disabled) refuseSelf(actor, user);
+  if (changesRole && user.subject && (await providerSetsRoles())) {
+    throw new TailraceError(
+      'bad-config',
+      `The role of ${user.name} comes from their groups at the single sign-on provider.`,
+      'Change their groups there. To shut them out at once, disable them here.',
+    );
+  }
+  return storeUserChange(actor, user.name, change);
+}
+
+/** The caller has authorized it. A new password, or disabling, ends the user's sessions. */
+export async function storeUserChange(actor: Actor, name: string, change: UserChange): Promise<UserSummary> {
+  const { role, disabled, password } = change;
+  const passwordHash = password === undefined ? undefined : await hashPassword(password);
+  return (await metadata()).$transaction(async (transaction) => {
+    const before = await requireUser(transaction, name);
+    if (passwordHash && before.subject) {
+      const message = `${name} logs in through single sign-on, and has no password here.`;
+      throw new TailraceError('bad-config', message, 'Change it at the provider.');
+    }
+    const after = await transaction.user.update({ where: { name }, data: { role, disabled, passwordHash } });
+    if (passwordHash || disabled) await transaction.session.deleteMany({ where: { userName: name } });
+    if (passwordHash) await transaction.auditRecord.create(auditEntry(actor, 'set password', `user ${name}`));
+    if (before.role !== after.role || before.disabled !== after.disabled) {
+      const audited = { before: accessOf(before), after: accessOf(after) };
+      await transaction.auditRecord.create(auditEntry(actor, 'update', `user ${name}`, audited));
+    }
+    return summaryOf(after);
+  });
+}
+
+/** With their sessions and API tokens. Their audit records stay. */
+export async function removeUser(actor: Actor, name: string): Promise<void> {
+  authorize(actor, 'admin');
+  const database = await metadata();
+  const user = await requireUser(database, name);
+  refuseSelf(actor, user);
+  await database.$transaction([
+    database.user.deleteMany({ where: { name: user.name } }),
+    database.auditRecord.create(auditEntry(actor, 'remove', `user ${user.name}`, { before: accessOf(user) })),
+  ]);
+}
+
+/** So an Admin is always left. */
+function refuseSelf(actor: Actor, user: User): void {
+  if (actor.local || actor.name !== user.name) return;
+  throw new TailraceError('bad-config', 'You cannot take away your own access.', 'Ask another Admin to do it.');
+}
+
+async function requireUser(database: MetadataTransaction, name: string): Promise<User> {
+  const user = await database.user.findUnique({ where: { name: foldUserName(name) } });
+  if (user) return user;
+  throw new TailraceError('not-found', `There is no user ${name}.`, 'See the Users page, or `tailrace user list`.');
+}
+
+function accessOf({ role, disabled }: User) {
+  return { role, disabled };
+}
+
+function summaryOf({ name, role, disabled, subject, createdAt, lastLoginAt }: User): UserSummary {
+  return {
+    name,
+    role: role as Role,
+    disabled,
+    singleSignOn: subject !== null,
+    createdAt: createdAt.toISOString(),
+    lastLoginAt: lastLoginAt?.toISOString() ?? null,
+  };
 }

@@ -56,6 +56,7 @@ CREATE TABLE "Group" (
     "mode" TEXT NOT NULL,
     "config" JSONB NOT NULL,
     "origin" JSONB,
+    "sealedLogKey" TEXT,
     "revision" INTEGER NOT NULL DEFAULT 1,
     "sealedSecrets" TEXT,
     "createdAt" TIMESTAMP(3) NOT NULL DEFAULT CURRENT_TIMESTAMP,
@@ -107,7 +108,9 @@ CREATE TABLE "Application" (
     "config" JSONB NOT NULL,
     "sealedSecrets" TEXT,
     "origin" JSONB,
-    "reloads" JSONB NOT NULL,
+    "checkpoint" JSONB,
+    "directives" JSONB NOT NULL,
+    "lastDirective" INTEGER NOT NULL DEFAULT 0,
     "createdAt" TIMESTAMP(3) NOT NULL DEFAULT CURRENT_TIMESTAMP,
 
     CONSTRAINT "Application_pkey" PRIMARY KEY ("name")
@@ -122,6 +125,7 @@ CREATE TABLE "Worker" (
     "restarts" INTEGER NOT NULL DEFAULT 0,
     "revision" INTEGER NOT NULL DEFAULT 0,
     "paused" BOOLEAN NOT NULL DEFAULT false,
+    "once" BOOLEAN NOT NULL DEFAULT false,
     "starts" INTEGER NOT NULL DEFAULT 0,
     "holderId" TEXT,
     "holderHost" TEXT,
@@ -275,6 +279,12 @@ CREATE UNIQUE INDEX "Application_id_key" ON "Application"("id");
 CREATE INDEX "TokenHistory_applicationName_id_idx" ON "TokenHistory"("applicationName", "id");
 
 CREATE INDEX "TokenHistory_applicationName_tableName_id_idx" ON "TokenHistory"("applicationName", "tableName", "id");
+
+CREATE INDEX "AuditRecord_actor_id_idx" ON "AuditRecord"("actor", "id");
+
+CREATE INDEX "AuditRecord_action_id_idx" ON "AuditRecord"("action", "id");
+
+CREATE INDEX "AuditRecord_subject_id_idx" ON "AuditRecord"("subject", "id");
 
 CREATE INDEX "WorkerSample_seconds_at_idx" ON "WorkerSample"("seconds", "at");
 

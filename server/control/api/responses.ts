@@ -36,3 +36,18 @@ export function jsonLines(fileName: string, batches: AsyncIterable<object[]>): R
   }
   return download(fileName, JSON_LINES, lines());
 }
+
+/** For a spreadsheet: marked as UTF-8, and with no cell that it would run as a formula. */
+export function csv<Row>(fileName: string, columns: (keyof Row & string)[], batches: AsyncIterable<Row[]>): Response {
+  const cell = (value: unknown) => {
+    const text = value == null ? '' : typeof value === 'string' ? value : toJsonText(value);
+    return `"${text.replace(/^\s*[=+\-@]|^[\t\r]/, "'$&").replaceAll('"', '""')}"`;
+  };
+  async function* lines() {
+    yield `\uFEFF${columns.join()}\r\n`;
+    for await (const batch of batches) {
+      yield batch.map((row) => `${columns.map((column) => cell(row[column])).join()}\r\n`).join('');
+    }
+  }
+  return download(fileName, 'text/csv', lines());
+}

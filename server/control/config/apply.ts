@@ -1,4 +1,5 @@
 import { requirePassed } from '@/server/checks';
+import { admitDocument } from '@/server/control/access/admit';
 import { type Actor, authorize } from '@/server/control/actor';
 import { audit } from '@/server/control/audit';
 import { metadata } from '@/server/control/metadata';
@@ -23,7 +24,7 @@ export async function applyConfig(actor: Actor, document: ConfigDocument, option
   authorize(actor, 'dba');
   const { notify = () => undefined } = options;
   return withLock('config', notify, async () => {
-    const plan = await workOutPlan(document, options);
+    const plan = await workOutPlan(await admitDocument(actor, document), options);
     const { changes, checks } = plan;
     options.onPlan?.({ changes, checks });
     requirePassed(checks.map((found) => ({ ...found, message: `${found.subject}: ${found.message}` })));
@@ -36,7 +37,7 @@ export async function applyConfig(actor: Actor, document: ConfigDocument, option
       if (coldStart && plan.stored.groups.has(definition.name))
         await discardCapture(definition.name, source.captureId, options);
     }
-    await storeConnections(plan.declared);
+    await storeConnections(actor, plan);
     for (const group of plan.groups) {
       const applications = plan.applications.filter((application) => application.group === group);
       await applyGroup({
@@ -52,10 +53,11 @@ export async function applyConfig(actor: Actor, document: ConfigDocument, option
   });
 }
 
-async function storeConnections({ connections }: Definitions): Promise<void> {
+async function storeConnections(actor: Actor, { declared, stored }: WorkingPlan): Promise<void> {
   const { connection } = await metadata();
-  for (const { url, ...facts } of connections.values()) {
-    const row = { ...facts, sealedUrl: sealSecret(url) };
+  for (const { url, ...facts } of declared.connections.values()) {
+    const confined = url === stored.connections.get(facts.name)?.url ? undefined : !actor.local;
+    const row = { ...facts, confined, sealedUrl: sealSecret(url) };
     await connection.upsert({ where: { name: row.name }, create: row, update: row });
   }
 }

@@ -17,8 +17,8 @@ export interface ConfigDocument {
 
 export const pathKey = (path: Path): string => JSON.stringify(path);
 
-/** Variables are read after parsing, so that no value can change the file's structure. */
-export function readConfig(text: string, environment: Record<string, string | undefined>): ConfigDocument {
+/** Variables are read after parsing, so that no value can change the file's structure. Null leaves them as written. */
+export function readConfig(text: string, environment: Record<string, string | undefined> | null): ConfigDocument {
   if (text.length > MAX_CONFIG_BYTES) {
     throw new TailraceError(
       'bad-config',
@@ -28,6 +28,7 @@ export function readConfig(text: string, environment: Record<string, string | un
   }
   if (/[\0\uFFFD]/.test(text))
     throw new TailraceError('bad-config', 'The config is not UTF-8 text.', 'Save it as UTF-8.');
+  if (!environment) return { values: parseYaml(text) };
   const written = new Map<string, string>();
   const expand = (value: unknown, path: Path): unknown => {
     if (Array.isArray(value)) return value.map((item, at) => expand(item, [...path, at]));

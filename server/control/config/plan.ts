@@ -1,4 +1,5 @@
 import { qualifiedName } from '@/server/changes/table';
+import { admitDocument } from '@/server/control/access/admit';
 import { type Actor, authorize } from '@/server/control/actor';
 import { metadata } from '@/server/control/metadata';
 import { notFound } from '@/server/control/groups';
@@ -15,6 +16,8 @@ export interface PlanOptions {
   prune?: boolean | 'tables';
   /** A group to start afresh, from the source's present position and with an empty log. */
   coldStart?: string;
+  /** With a cold start: the new log's password, or null for no encryption. Otherwise the old password stays. */
+  logPassword?: string | null;
 }
 
 /** A plan with what applying it takes, secrets included. */
@@ -28,13 +31,13 @@ export interface WorkingPlan extends Plan {
 /** Changes nothing. */
 export async function planConfig(actor: Actor, document: ConfigDocument, options: PlanOptions = {}): Promise<Plan> {
   authorize(actor, 'dba');
-  const { changes, checks } = await workOutPlan(document, options);
+  const { changes, checks } = await workOutPlan(await admitDocument(actor, document), options);
   return { changes, checks };
 }
 
 export async function workOutPlan(
   document: ConfigDocument,
-  { prune = false, coldStart }: PlanOptions,
+  { prune = false, coldStart, logPassword }: PlanOptions,
 ): Promise<WorkingPlan> {
   const stored = await readStoredDefinitions();
   const kept = prune === true ? undefined : stored;
@@ -46,6 +49,12 @@ export async function workOutPlan(
   refuseMoves(stored, declared, coldStart);
 
   const rows = byName(await (await metadata()).application.findMany());
+  const encrypted = byName(
+    await (await metadata()).group.findMany({ where: { sealedLogKey: { not: null } }, select: { name: true } }),
+  );
+  if (logPassword !== undefined && groups.get(coldStart ?? '')?.config.encryption?.password !== undefined) {
+    throw badConfig(['groups', coldStart!, 'encryption'], 'The config already gives the password.', 'Change it there.');
+  }
   const urlOf = (name: string) => connections.get(name)!.url;
   const moved = (name: string) => urlOf(name) !== stored.connections.get(name)?.url;
   const plan: WorkingPlan = {
@@ -75,6 +84,7 @@ export async function workOutPlan(
       coldStart: name === coldStart,
       prune: pruneTables,
       newReaders,
+      hasLogPassword: name === coldStart && logPassword !== undefined ? logPassword !== null : encrypted.has(name),
     });
     plan.groups.push(group);
     plan.changes.push(...groupChanges(group, stored, pruneTables));

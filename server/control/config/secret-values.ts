@@ -2,7 +2,8 @@ import { openSecret, sealSecret } from '@/server/control/secrets';
 import { type ConfigDocument, type Path, pathKey } from './document';
 
 const ONLY_VARIABLE = /^\s*\$\{\w+\}\s*$/;
-const URL_PASSWORD = /^(\s*\w+:\/\/[^:/@]*:)(.*)(?=@)/;
+/** A user name may hold a raw @, as in `me@server:password@host`. */
+const URL_PASSWORD = /^(\s*\w+:\/\/(?:[^:/@]*:|[^:/?]*:(?=[^/?]*@)))(.*)(?=@)/;
 const SECRET_PARAMETER = /([?&])([^=&]*(?:password|secret|token)[^=&]*)=([^&]*)/gi;
 
 /** A group's or an application's config, apart from its secrets. */
