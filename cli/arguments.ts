@@ -22,4 +22,6 @@ const FAMILIES = {
   extract: 'Work with an extraction',
   publish: 'Work with a publisher',
   log: 'Read log files',
+  cdct: "Work with the catalogue of a group's log files",
+  tokens: 'Show and move restart tokens',
 };

@@ -2,11 +2,14 @@ import { Command, CommanderError } from 'commander';
 import { version } from '@/package.json';
 import { closeMetadata } from '@/server/control/metadata';
 import { codeOf, describeProblem, toProblem } from '@/server/errors';
+import { addCdctCommands } from './commands/cdct';
 import { addConfigCommands } from './commands/config';
 import { addLogCommands } from './commands/log';
+import { addLoggerCommands } from './commands/logger';
 import { addSchemaCommand } from './commands/schema';
 import { addStartCommand } from './commands/start';
 import { addUserCommands } from './commands/users';
+import { addTokenCommands } from './commands/tokens';
 import { addWorkerCommands } from './commands/workers';
 import { say } from './output';
 
@@ -24,7 +27,10 @@ const program = new Command('tailrace')
 addStartCommand(program);
 addConfigCommands(program);
 addWorkerCommands(program);
+addLoggerCommands(program);
 addLogCommands(program);
+addCdctCommands(program);
+addTokenCommands(program);
 addUserCommands(program);
 addSchemaCommand(program);
 

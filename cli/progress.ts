@@ -16,11 +16,11 @@ export class Progress {
     if (waitingFor) this.waitingFor(waitingFor);
     const rate = `${formatRate(rowsPerSecond)} rows/s`;
     if (load)
-      this.#draw(
+      this.draw(
         `Loading ${formatCount(load.rows)} rows, ${rate}`,
         load.rows / Math.max(load.estimatedRows, load.rows, 1),
       );
-    else if (state === 'running') this.#draw(`${formatCount(rows)} rows, ${rate}, lag ${formatDuration(lagMs)}`);
+    else if (state === 'running') this.draw(`${formatCount(rows)} rows, ${rate}, lag ${formatDuration(lagMs)}`);
   };
 
   readonly waitingFor = (what: string): void => {
@@ -38,7 +38,8 @@ export class Progress {
     this.#bar = undefined;
   }
 
-  #draw(text: string, share?: number): void {
+  /** `share` is how much of the work is done, from 0 to 1. */
+  draw(text: string, share?: number): void {
     const line = share === undefined ? text : `${Math.floor(share * 100)}% ${text}`;
     if (process.stderr.isTTY) {
       if (!this.#bar) (this.#bar = newBar()).start(1, 0, { line, sized: share !== undefined });

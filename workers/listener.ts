@@ -18,10 +18,11 @@ export async function runListener(stop: AbortSignal, say: (message: string) => v
   watch.onChange(alarm.ring);
   stop.addEventListener('abort', alarm.ring);
 
-  const supervise = async (worker: KnownWorker, lease: Lease) => {
+  const supervise = async (worker: KnownWorker, lease: Lease, once: boolean) => {
     const key = workerKey(worker);
     let state: string | undefined;
     const supervisor = new Supervisor(worker, lease, {
+      foreground: once ? { untilEnd: true } : undefined,
       watch,
       stop,
       onActivity(activity) {
@@ -45,16 +46,13 @@ export async function runListener(stop: AbortSignal, say: (message: string) => v
     let complete = true;
     for (const worker of await workersOf()) {
       const key = workerKey(worker);
-      if (
-        running.has(key) ||
-        worker.mode === 'batch' ||
-        failedAt.get(key) === worker.revision ||
-        (await readWorker(worker))?.paused
-      )
-        continue;
+      if (running.has(key)) continue;
+      const { paused = false, once = false } = (await readWorker(worker)) ?? {};
+      if (!once && (paused || worker.mode === 'batch' || failedAt.get(key) === worker.revision)) continue;
       failedAt.delete(key);
       const lease = await Lease.claim(worker);
-      if (lease) running.set(key, supervise(worker, lease));
+      if (lease && once) await lease.update({ once: false });
+      if (lease) running.set(key, supervise(worker, lease, once));
       else complete = false;
     }
     return complete;

@@ -15,6 +15,7 @@ const STEADY_MS = 10_000;
 /** A run that is meant to end tries again only when something is briefly in its way, and only so often. */
 const FINITE_RUN_RETRIES = 5;
 const METADATA_RETRY_MS = 1000;
+const RETENTION_MS = 60_000;
 
 export interface SupervisorOptions {
   /** In the foreground, a worker runs even if it is paused or in batch mode. */
@@ -54,7 +55,9 @@ export class Supervisor {
   async run(): Promise<Problem | undefined> {
     const unwatch = this.#options.watch.onChange(this.#alarm.ring);
     this.#stop.addEventListener('abort', this.#alarm.ring);
+    const retention = setInterval(this.#recorder.expireLogFiles, RETENTION_MS);
     const problem = await this.#runWithBackOff();
+    clearInterval(retention);
     unwatch();
     this.#stop.removeEventListener('abort', this.#alarm.ring);
     this.#recorder.ended(problem ? 'failed' : 'stopped', problem);
@@ -74,6 +77,7 @@ export class Supervisor {
       if (Date.now() - startedMs > STEADY_MS) failures = 0;
       const delayMs = Math.min(FIRST_BACK_OFF_MS * 2 ** failures, LONGEST_BACK_OFF_MS);
       this.#restarts++;
+      if (problem.code === 'disk-full') this.#recorder.expireLogFiles();
       this.#recorder.ended('starting', problem);
       this.#options.onRetry(problem, delayMs);
       const dueMs = Date.now() + delayMs;
@@ -91,7 +95,12 @@ export class Supervisor {
       });
       const outcome = await this.#follow(assignment, child.ended);
       const problem = await child.stop();
-      if (outcome === 'ended' || this.#stop.aborted) return problem;
+      if (this.#stop.aborted) return problem;
+      if (outcome === 'ended') {
+        // It has reached one of the user's limits.
+        if (!problem && !this.#options.foreground) this.#recorder.pause();
+        return problem;
+      }
       assignment = outcome;
     }
     return undefined;

@@ -1,20 +1,25 @@
-import { createReadStream } from 'node:fs';
-import { createInterface } from 'node:readline/promises';
-import type { Command } from 'commander';
+import { type Command, Option } from 'commander';
 import { family } from '@/cli/arguments';
+import { confirm, passwordFrom, readText, YES } from '@/cli/input';
 import { print, say, table } from '@/cli/output';
 import { Progress } from '@/cli/progress';
+import { formatBytes, plural } from '@/components/format';
 import { describeCheck } from '@/server/checks';
 import { localActor } from '@/server/control/actor';
 import type { ApplyOptions } from '@/server/control/config/apply';
 import { hasFailed, type Plan } from '@/server/control/config/changes';
 import type { ConfigDocument } from '@/server/control/config/document';
-import { messageOf, TailraceError } from '@/server/errors';
 
 interface ConfigOptions {
   file: string;
   prune?: boolean;
   force?: boolean;
+}
+
+interface ColdStartOptions extends Partial<ConfigOptions> {
+  passwordEnv?: string;
+  encryption: boolean;
+  yes?: boolean;
 }
 
 const FILE = ['-f, --file <file>', 'the config, or - for standard input'] as const;
@@ -62,16 +67,20 @@ export function addConfigCommands(program: Command): void {
     .command('cold-start <group>')
     .description("Discard a group's position and log files, and capture from now")
     .option(FILE[0], 'a config to apply with it, such as one that names another server')
-    .option('--yes', 'do not ask')
+    .option('--password-env <name>', 'encrypt the new log, under the password in this environment variable')
+    .addOption(new Option('--no-encryption', 'stop encrypting').conflicts('passwordEnv'))
+    .option(...YES)
     .option(...FORCE)
     .action(
-      async (group: string, { file, force, yes }: Partial<ConfigOptions> & { yes?: boolean }, command: Command) => {
+      async (group: string, { file, force, yes, passwordEnv, encryption }: ColdStartOptions, command: Command) => {
         const document = file ? await readDocument(file) : { values: {} };
+        const logPassword = encryption ? passwordFrom(passwordEnv) : null;
+        const { files, bytes } = await (await import('@/server/control/retention')).retentionReport(group);
         say(
-          `A cold start deletes the log files of ${group}, with any changes not yet delivered. Its targets must then be loaded again.`,
+          `A cold start discards the position of ${group} and its ${plural(files, 'log file')} (${formatBytes(bytes)}), with any changes not yet delivered. Its targets must then be loaded again.`,
         );
-        if (!yes) await confirm();
-        await apply(command, document, { coldStart: group, force });
+        await confirm(yes);
+        await apply(command, document, { coldStart: group, logPassword, force });
       },
     );
 }
@@ -89,15 +98,7 @@ async function apply(command: Command, document: ConfigDocument, options: ApplyO
 
 async function readDocument(file: string): Promise<ConfigDocument> {
   const { MAX_CONFIG_BYTES, readConfig } = await import('@/server/control/config/document');
-  let text = '';
-  try {
-    for await (const chunk of (file === '-' ? process.stdin : createReadStream(file)).setEncoding('utf8')) {
-      if ((text += chunk as string).length > MAX_CONFIG_BYTES) break;
-    }
-  } catch (error) {
-    throw new TailraceError('bad-config', `Cannot read the config: ${messageOf(error)}`, 'Give its path with -f.');
-  }
-  return readConfig(text, process.env);
+  return readConfig(await readText(file, 'the config', MAX_CONFIG_BYTES), process.env);
 }
 
 function describeChanges({ changes }: Plan): string {
@@ -114,12 +115,4 @@ function sayChecks({ checks }: Plan, results: string[]): void {
   for (const found of checks.filter(({ result }) => results.includes(result))) {
     say(`${found.result === 'failed' ? 'Failed' : 'Warning'}: ${found.subject}: ${describeCheck(found)}\n`);
   }
-}
-
-async function confirm(): Promise<void> {
-  const terminal = process.stdin.isTTY ? createInterface({ input: process.stdin, output: process.stderr }) : undefined;
-  const answer = await terminal?.question('Go on? [y/N] ');
-  terminal?.close();
-  if (!/^y(es)?$/i.test(answer?.trim() ?? ''))
-    throw new TailraceError('bad-config', 'Nothing was changed.', 'Answer yes, or add --yes.');
 }

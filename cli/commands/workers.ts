@@ -9,6 +9,7 @@ import { localActor } from '@/server/control/actor';
 import type { WorkerStatus } from '@/server/control/status';
 import { describeProblem } from '@/server/errors';
 import type { WorkerKind } from '@/server/schemas/activity';
+import { addStartOptions, prepareStart, type StartOptions } from './tokens';
 
 export function addWorkerCommands(program: Command): void {
   addRun(
@@ -20,12 +21,12 @@ export function addWorkerCommands(program: Command): void {
     ['extract', 'extraction'],
     ['publish', 'publisher'],
   ] as const) {
-    addRun(family(program, name).command('run <name>'), kind, 'stop at the end of what is logged now');
+    addRun(addStartOptions(family(program, name).command('run <name>')), kind, 'stop at the end of what is logged now');
     family(program, name)
       .command('reload <name> [tables...]')
       .description('Load tables again, replacing their rows in the target. Without tables, all of them')
       .action(async (application: string, patterns: string[], _options, command: Command) => {
-        const { reloadTables } = await import('@/server/control/workers/commands');
+        const { reloadTables } = await import('@/server/control/tokens/reload');
         const tables = await reloadTables(localActor(), application, patterns);
         say(`${application} loads ${plural(tables.length, 'table')} again, now or when it next runs.`);
         await print(command, { tables });
@@ -73,7 +74,8 @@ function addRun(command: Command, kind: WorkerKind, untilEndMeans: string): void
   command
     .description(`Run one ${kind === 'logger' ? 'Logger' : kind} in the foreground`)
     .option('--until-end', untilEndMeans)
-    .action(async (name: string, { untilEnd = false }: { untilEnd?: boolean }) => {
+    .action(async (name: string, { untilEnd = false, ...options }: StartOptions & { untilEnd?: boolean }) => {
+      if (!(await prepareStart(command, name, options))) return;
       const stop = stopSignal();
       const { runInForeground } = await import('@/workers/foreground');
       const progress = new Progress();
@@ -102,9 +104,10 @@ function describeWorkers(workers: WorkerStatus[]): string {
     formatRate(rowsPerSecond),
     lagMs === null ? '-' : formatDuration(lagMs),
   ]);
-  const notes = workers.flatMap(({ kind, name, error, fix, activity }) =>
+  const remarks = workers.flatMap(({ kind, name, error, fix, activity, notes }) =>
     [
       ...(error ? [describeProblem({ message: error, fix: fix ?? undefined })] : []),
+      ...notes.map(describeProblem),
       ...(activity?.waitingFor ? [`Waiting for ${activity.waitingFor}.`] : []),
       ...(activity?.source?.expiresInMs === undefined
         ? []
@@ -112,5 +115,5 @@ function describeWorkers(workers: WorkerStatus[]): string {
       ...(activity?.source?.warnings.map(describeCheck) ?? []),
     ].map((note) => `${kind} ${name}: ${note}`),
   );
-  return [table([['KIND', 'NAME', 'STATE', 'ROWS/S', 'LAG'], ...rows]), ...notes].join('\n\n');
+  return [table([['KIND', 'NAME', 'STATE', 'ROWS/S', 'LAG'], ...rows]), ...remarks].join('\n\n');
 }

@@ -40,10 +40,7 @@ export function selectTables<Registration extends Selectable>(
   config: ApplicationConfig,
   registrations: Registration[],
 ): { selected: { registration: Registration; map: MapConfig }[]; unmatched: string[] } {
-  const readable = registrations.filter(
-    ({ status, condense }) => status === 'active' && (condense === 'part' || config.mode === 'real-time'),
-  );
-  const { chosen, unmatched } = new TableIndex(readable).select(config.tables, config.exclude);
+  const { chosen, unmatched } = readableBy(config, registrations).select(config.tables, config.exclude);
   const selected = [...chosen].map(([registration, { map }]) => {
     if (Object.hasOwn(registration.maps, map)) return { registration, map: registration.maps[map]! };
     throw new TailraceError(
@@ -53,4 +50,28 @@ export function selectTables<Registration extends Selectable>(
     );
   });
   return { selected, unmatched: unmatched.map(({ name }) => name) };
+}
+
+/** The qualified name of the application's event table. The log holds any of the group's, a real-time stream only its own. */
+export function eventTableOf(config: ApplicationConfig, registrations: Selectable[]): string | undefined {
+  if (config.eventTable === undefined) return undefined;
+  const own = selectTables(config, registrations).selected.map(({ registration }) => registration);
+  const found = readableBy(config, config.mode === 'real-time' ? own : registrations).find(config.eventTable);
+  if (found.length === 1) return qualifiedName(found[0]!);
+  throw new TailraceError(
+    'bad-config',
+    `The event table ${config.eventTable} is not one captured table.`,
+    'Register it in the group. In real-time mode it must also be delivered.',
+  );
+}
+
+function readableBy<Registration extends Selectable>(
+  { mode }: ApplicationConfig,
+  registrations: Registration[],
+): TableIndex<Registration> {
+  return new TableIndex(
+    registrations.filter(
+      ({ status, condense }) => status === 'active' && (condense === 'part' || mode === 'real-time'),
+    ),
+  );
 }

@@ -2,7 +2,7 @@ import type { LogFileEntry } from '@/server/log/format';
 import { requireGroup } from './groups';
 import { metadata, toJson } from './metadata';
 
-function rowOf(groupName: string, entry: LogFileEntry) {
+export function rowOf(groupName: string, entry: LogFileEntry) {
   const date = (ms: number | undefined) => (ms === undefined ? null : new Date(ms));
   const { number, bytes, changes, uows, start, end } = entry;
   return {

@@ -1,11 +1,13 @@
 import { join } from 'node:path';
 import { TailraceError } from '@/server/errors';
+import type { LogKey } from '@/server/log/encryption';
 import { LogFolder } from '@/server/log/folder';
 import type { GroupConfig } from '@/server/schemas/config';
 import type { SourceSpec } from '@/server/sources/source';
 import { storedConnection, storedGroup } from './config/definitions';
 import { homeFolder } from './home';
 import { type Group, metadata } from './metadata';
+import { openSecret, sealSecret } from './secrets';
 
 export interface OpenedGroup {
   row: Group;
@@ -14,8 +16,22 @@ export interface OpenedGroup {
   folder: LogFolder;
 }
 
-export function logFolderOf(captureId: string): LogFolder {
-  return new LogFolder(join(homeFolder(), 'logs', captureId), captureId);
+export interface StoredLogKey {
+  key: LogKey;
+  /** What the copy of the key in the log's folder is locked with. */
+  password: string;
+}
+
+export function storedLogKey({ sealedLogKey }: Pick<Group, 'sealedLogKey'>): StoredLogKey | undefined {
+  return sealedLogKey ? (JSON.parse(openSecret(sealedLogKey)) as StoredLogKey) : undefined;
+}
+
+export function sealLogKey(stored: StoredLogKey): string {
+  return sealSecret(JSON.stringify(stored));
+}
+
+export function logFolderOf(captureId: string, key?: LogKey): LogFolder {
+  return new LogFolder(join(homeFolder(), 'logs', captureId), captureId, key);
 }
 
 export function sourceSpecOf({ images, publication }: GroupConfig, url: string, captureId: string): SourceSpec {
@@ -32,7 +48,7 @@ export async function requireGroup(name: string): Promise<OpenedGroup> {
     row,
     config,
     source: sourceSpecOf(config, storedConnection(row.connection).url, row.captureId),
-    folder: logFolderOf(row.captureId),
+    folder: logFolderOf(row.captureId, storedLogKey(row)?.key),
   };
 }
 

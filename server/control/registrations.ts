@@ -14,7 +14,7 @@ export interface LoggedRange {
 export interface CurrentRegistration extends TableName {
   id: string;
   status: 'active' | 'inactive';
-  condense: 'part' | 'none';
+  condense: 'part' | 'none' | 'full';
   columns?: string[];
   since?: Checkpoint;
   logged?: LoggedRange;
@@ -56,6 +56,13 @@ export async function currentRegistrations(groupName: string): Promise<CurrentRe
 
 export function isForLogger({ status, condense }: Pick<CurrentRegistration, 'status' | 'condense'>): boolean {
   return status === 'active' && condense === 'part';
+}
+
+export function condenseFullNote(tables: string): { message: string; fix: string } {
+  return {
+    message: `The Logger skips ${tables}, marked Condense Full, so only a real-time extraction can read it.`,
+    fix: 'Set `condense: part` to have it logged.',
+  };
 }
 
 export function awaitsLogger(registration: CurrentRegistration): boolean {

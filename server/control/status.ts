@@ -1,7 +1,9 @@
+import { qualifiedName } from '@/server/changes/table';
 import type { Problem } from '@/server/errors';
 import type { Activity, WorkerKind, WorkerState } from '@/server/schemas/activity';
 import { type Actor, authorize } from './actor';
 import { fromJson, metadata, type Worker } from './metadata';
+import { condenseFullNote } from './registrations';
 import { type KnownWorker, workerKey, workersOf } from './workers/identity';
 import { isHeld } from './workers/lease';
 
@@ -20,15 +22,24 @@ export interface WorkerStatus {
   /** A person has stopped it. */
   paused: boolean;
   activity: Activity | null;
+  /** What it leaves undone on purpose. */
+  notes: { message: string; fix: string }[];
 }
 
 export async function workerStatuses(actor: Actor): Promise<WorkerStatus[]> {
   authorize(actor, 'viewer');
   const rows = new Map((await (await metadata()).worker.findMany()).map((row) => [workerKey(row), row]));
-  return (await workersOf()).map((worker) => statusOf(worker, rows.get(workerKey(worker))));
+  const skipped = await (await metadata()).registration.findMany({ where: { status: 'active', condense: 'full' } });
+  return (await workersOf()).map((worker) => {
+    const tables = skipped.filter(({ groupName }) => worker.kind === 'logger' && groupName === worker.name);
+    const notes = tables.map(({ schemaName: schema, tableName: name }) =>
+      condenseFullNote(qualifiedName({ schema, name })),
+    );
+    return { ...statusOf(worker, rows.get(workerKey(worker))), notes };
+  });
 }
 
-function statusOf({ kind, name, mode }: KnownWorker, row: Worker | undefined): WorkerStatus {
+function statusOf({ kind, name, mode }: KnownWorker, row: Worker | undefined): Omit<WorkerStatus, 'notes'> {
   // A killed supervisor leaves its last state behind.
   const state = row && (row.state === 'failed' || isHeld(row)) ? (row.state as WorkerState) : 'stopped';
   const activity = fromJson<Activity | null>(row?.activity ?? null);

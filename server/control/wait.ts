@@ -1,7 +1,7 @@
 import { setTimeout as sleep } from 'node:timers/promises';
 import type { Position } from '@/server/changes/token';
 import { type Problem, TailraceError, toProblem } from '@/server/errors';
-import type { Activity } from '@/server/schemas/activity';
+import type { Activity, WorkerKind } from '@/server/schemas/activity';
 import { usingSource } from '@/server/sources';
 import { type Actor, authorize } from './actor';
 import { requireGroup } from './groups';
@@ -15,7 +15,12 @@ const STALE_FAILURE_MS = 2000;
 const SOURCE_RETRY_MS = 500;
 
 export interface WaitOptions {
+  kind?: WorkerKind;
   timeoutMs?: number;
+  /** Ends the wait without an error. */
+  signal?: AbortSignal;
+  /** Called once the position to wait for is fixed. */
+  onPosition?: () => Promise<void>;
   onActivity?: (activity: Activity) => void;
 }
 
@@ -23,20 +28,23 @@ export interface WaitOptions {
 export async function waitFor(
   actor: Actor,
   name: string,
-  { timeoutMs = Infinity, onActivity }: WaitOptions = {},
+  { kind, timeoutMs = Infinity, signal, onPosition, onActivity }: WaitOptions = {},
 ): Promise<void> {
   authorize(actor, 'viewer');
   const startedMs = Date.now();
-  const worker = await requireWorker(name);
+  const worker = await requireWorker(name, kind);
   const logger =
     worker.kind !== 'logger' && worker.mode !== 'real-time' ? await requireWorker(worker.group, 'logger') : undefined;
   const { source } = await requireGroup(worker.group);
   let position: Position | undefined;
   let sourceProblem: Problem | undefined;
 
-  for (; ; await sleep(sourceProblem ? SOURCE_RETRY_MS : POLL_MS)) {
+  for (; !signal?.aborted; await sleep(sourceProblem ? SOURCE_RETRY_MS : POLL_MS)) {
     try {
-      position ??= await usingSource(source, (opened) => opened.currentPosition());
+      if (position === undefined) {
+        position = await usingSource(source, (opened) => opened.currentPosition());
+        await onPosition?.();
+      }
       sourceProblem = undefined;
     } catch (error) {
       if (!(sourceProblem = toProblem(error)).retried) throw error;

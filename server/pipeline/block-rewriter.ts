@@ -11,6 +11,9 @@ import { ByteWriter, writeUint32 } from '@/server/changes/byte-writer';
 import type { TableShape } from '@/server/changes/table';
 import type { RowMapper } from '@/server/mapping/extraction-map';
 
+const copyRow: RowMapper = (out, { bytes, before, after, end }, side) =>
+  side === 'before' ? out.copy(bytes, before, after) : out.copy(bytes, after, end);
+
 /** Builds a block from the records of another. Records that are kept side by side are not copied, if they are all of it. */
 export class BlockRewriter {
   readonly #out = new ByteWriter(BLOCK_BYTES + (BLOCK_BYTES >> 2));
@@ -39,14 +42,13 @@ export class BlockRewriter {
   }
 
   change(cursor: BlockCursor, writeRow: RowMapper | undefined, uow: () => Uow): void {
-    if (!writeRow) return this.keep(cursor.bytes, cursor.start, cursor.end);
-    const out = this.#out;
-    const record = this.#startRecord(cursor.kind);
-    out.copy(cursor.bytes, cursor.start + RECORD_HEADER_BYTES, cursor.start + CHANGE_HEADER_BYTES);
-    writeRow(out, cursor, 'before', uow);
-    writeUint32(out.bytes, record + CHANGE_HEADER_BYTES - 4, out.length - record - CHANGE_HEADER_BYTES);
-    writeRow(out, cursor, 'after', uow);
-    this.#endRecord(record);
+    if (writeRow) this.#rewrite(cursor, writeRow, uow);
+    else this.keep(cursor.bytes, cursor.start, cursor.end);
+  }
+
+  /** Writes an update as a delete and an insert. The mapper still sees both of its rows. */
+  splitUpdate(cursor: BlockCursor, writeRow: RowMapper = copyRow, uow: () => Uow): void {
+    for (cursor.kind of [RecordKind.Delete, RecordKind.Insert]) this.#rewrite(cursor, writeRow, uow);
   }
 
   /** Writes the Commit or Progress record at `start` as a Progress record. */
@@ -62,6 +64,16 @@ export class BlockRewriter {
     const bytes = this.#out.length > 0 ? this.#out.take() : this.#runBytes.subarray(this.#runStart, this.#runEnd);
     this.#runStart = this.#runEnd;
     return boundaryBytes ? { bytes, end: readBoundary(bytes, bytes.length - boundaryBytes) } : { bytes };
+  }
+
+  #rewrite(cursor: BlockCursor, writeRow: RowMapper, uow: () => Uow): void {
+    const out = this.#out;
+    const record = this.#startRecord(cursor.kind);
+    out.copy(cursor.bytes, cursor.start + RECORD_HEADER_BYTES, cursor.start + CHANGE_HEADER_BYTES);
+    if (cursor.kind !== RecordKind.Insert) writeRow(out, cursor, 'before', uow);
+    writeUint32(out.bytes, record + CHANGE_HEADER_BYTES - 4, out.length - record - CHANGE_HEADER_BYTES);
+    if (cursor.kind !== RecordKind.Delete) writeRow(out, cursor, 'after', uow);
+    this.#endRecord(record);
   }
 
   #copyRun(): void {

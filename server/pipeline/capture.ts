@@ -14,7 +14,8 @@ export async function capture(spec: CaptureSpec, report: Reporter, meter: Meter,
   const halt = new Halt(stop);
   let stream: ChangeStream | undefined;
   let counted = 0;
-  const writer = await LogWriter.open(new LogFolder(spec.logPath, spec.source.captureId), {
+  const writer = await LogWriter.open(LogFolder.at(spec.log), {
+    ...spec.encoding,
     origin: spec.origin,
     fileSwitch: spec.fileSwitch,
     onDurable(boundary, changes) {

@@ -3,11 +3,12 @@ import type { Parcel } from './delivery';
 import type { Ledger } from './ledger';
 import type { Meter } from './meter';
 
-const USUAL_PACE: Pace = { idleMs: 0, busyMs: 1000 };
 /** Saving progress writes to the target, which may be the source's own server and so cause more progress. */
 const PROGRESS_SAVE_MS = 60_000;
 
 export interface CommitEvents {
+  /** Called as a commit is handed to the target. */
+  onCommit(): void;
   onCommitted(state: ApplicationState): void;
   onFailure(error: unknown): void;
 }
@@ -15,6 +16,7 @@ export interface CommitEvents {
 /** Writes parcels to a target and commits them in groups, at UOW ends only, while the next group is being written. */
 export class Committer {
   readonly #target: Target;
+  readonly #pace: Pace;
   readonly #ledger: Ledger;
   readonly #meter: Meter;
   readonly #events: CommitEvents;
@@ -26,8 +28,9 @@ export class Committer {
   #uncommitted?: { sinceMs: number; changes: number };
   #saved: { state: ApplicationState; atMs: number };
 
-  constructor(target: Target, ledger: Ledger, meter: Meter, events: CommitEvents) {
+  constructor(target: Target, pace: Pace, ledger: Ledger, meter: Meter, events: CommitEvents) {
     this.#target = target;
+    this.#pace = pace;
     this.#ledger = ledger;
     this.#meter = meter;
     this.#events = events;
@@ -46,7 +49,13 @@ export class Committer {
       (this.#uncommitted ??= { sinceMs: Date.now(), changes: 0 }).changes += parcel.changes;
     }
     if (end) this.#ledger.advance(end);
+    for (const [table, tokens] of parcel.splitAt ?? []) this.#ledger.advanceTable(table, tokens);
     this.#backlog = parcel.backlog ?? false;
+    if (parcel.splitAt) {
+      while (this.#inFlight.length > 1) await this.#inFlight[0];
+      return this.#commit();
+    }
+    if (parcel.commits && this.#uncommitted) await this.#commitNow();
     this.#commitIfDue();
   }
 
@@ -66,7 +75,7 @@ export class Committer {
   readonly #commitIfDue = (): void => {
     clearTimeout(this.#timer);
     if (!this.#mayCommit || this.#inFlight.length > (this.#backlog && this.#uncommitted ? 1 : 0)) return;
-    const { idleMs, busyMs } = this.#target.pace ?? USUAL_PACE;
+    const { idleMs, busyMs } = this.#pace;
     let dueAtMs = this.#saved.atMs + PROGRESS_SAVE_MS;
     if (this.#uncommitted) {
       dueAtMs = this.#uncommitted.sinceMs + (this.#backlog ? busyMs : idleMs);
@@ -82,6 +91,7 @@ export class Committer {
     const { state } = this.#ledger;
     const changes = this.#uncommitted?.changes ?? 0;
     this.#uncommitted = undefined;
+    this.#events.onCommit();
     this.#saved = { state, atMs: Date.now() };
     const commit = Promise.all([this.#inFlight.at(-1), this.#target.commit(state)]).then(() => {
       void this.#inFlight.shift();

@@ -1,11 +1,14 @@
-import { type Block, isChange, readBoundary, RECORD_HEADER_BYTES, RecordKind } from '@/server/changes/block';
+import { type Block, isChange, readBoundary, readTimeMs, RecordKind } from '@/server/changes/block';
 import { BlockCursor, type Uow } from '@/server/changes/block-cursor';
-import { readUint32 } from '@/server/changes/byte-writer';
 import { qualifiedName, type TableShape } from '@/server/changes/table';
-import { type Position, splitToken } from '@/server/changes/token';
-import { type CompiledMapping, compileMapping } from '@/server/mapping/extraction-map';
+import { type Position, type RestartTokens, sequenceToken, splitToken } from '@/server/changes/token';
+import { TailraceError } from '@/server/errors';
+import { type CompiledMapping, compileMapping, type TableMapping } from '@/server/mapping/extraction-map';
+import type { RunSettings } from '@/server/schemas/run-settings';
 import { BlockRewriter } from './block-rewriter';
 import type { Ledger } from './ledger';
+import type { Limits } from './limits';
+import { splitBeforeShapes } from './split-block';
 import type { ExtractedTable } from './specs';
 
 /** A block for the target. It has no bytes if it only says how far the stream has come. */
@@ -13,6 +16,10 @@ export interface Parcel extends Block {
   changes: number;
   /** A table's shape changes in its first UOW. What came before should be committed, in case the target refuses it. */
   reshapes: boolean;
+  /** The user's limits call for a commit after it. */
+  commits?: boolean;
+  /** They call for one although its UOW is open, with these tables' tokens. */
+  splitAt?: Map<string, RestartTokens>;
 }
 
 interface Route {
@@ -24,61 +31,117 @@ interface Route {
   mapping?: CompiledMapping;
 }
 
+/** The mapping by which an application delivers rows of this shape. */
+export function compileDelivery(shape: TableShape, mapping: TableMapping, { imageType }: RunSettings): CompiledMapping {
+  if (imageType === 'ai' || shape.fullImages) return compileMapping(shape, mapping);
+  throw new TailraceError(
+    'shape-mismatch',
+    `imageType ba needs whole old rows, and those of ${qualifiedName(shape)} are not logged.`,
+    'Give its group `images: both` and, in PostgreSQL, the table `replicaIdentity: full`.',
+  );
+}
+
 /** Turns a stream into what one application's target lacks: its own tables, mapped, and nothing twice. */
 export class Delivery {
+  /** Whether the stream is inside a UOW. */
+  inUow = false;
+  readonly #settings: RunSettings;
   readonly #ledger: Ledger;
+  readonly #limits: Limits;
   readonly #tables: Map<string, ExtractedTable>;
   readonly #cursor = new BlockCursor();
   readonly #rewriter = new BlockRewriter();
   /** By handle, which can stand for another table in the next log file. */
   readonly #routes: (Route | undefined)[] = [];
+  #eventHandle = -1;
   readonly #lastShapes = new Map<ExtractedTable, TableShape>();
   /** Stays on the open UOW's Begin, which is passed on only with its first delivered change. */
   readonly #begin = new BlockCursor();
   #begun = false;
   #uow?: Uow;
+  /** Where UOWs may be split: the index of each table's last delivered change in the open one. */
+  readonly #indexes?: Map<TableShape, number>;
   #reshapes = false;
 
-  constructor(tables: ExtractedTable[], ledger: Ledger) {
+  constructor(tables: ExtractedTable[], settings: RunSettings, ledger: Ledger, limits: Limits) {
+    this.#settings = settings;
     this.#ledger = ledger;
+    this.#limits = limits;
     this.#tables = new Map(tables.map((table) => [qualifiedName(table.shape), table]));
+    if (limits.splitsUows) this.#indexes = new Map();
   }
 
+  /** Each parcel must be written before the next is asked for. Once a limit is reached, the rest is left. */
   *select(block: Block): Generator<Parcel> {
-    for (const part of splitBeforeShapes(block)) yield this.#parcel(part);
+    for (const { bytes, backlog } of splitBeforeShapes(block)) {
+      for (this.#cursor.open(bytes); this.#cursor.end < bytes.length && !this.finished;) yield this.#parcel(backlog);
+    }
   }
 
-  #parcel({ bytes, end, backlog }: Block): Parcel {
-    const [cursor, begin, rewriter] = [this.#cursor.open(bytes), this.#begin, this.#rewriter];
-    let changes = 0;
-    let lastKept = -1;
+  get finished(): boolean {
+    return this.#limits.reached && !this.inUow;
+  }
+
+  /** Reads on to the end of the block, or to where a limit acts. */
+  #parcel(backlog: boolean | undefined): Parcel {
+    const [cursor, limits] = [this.#cursor, this.#limits];
+    const { bytes } = cursor;
+    let [changes, boundary, boundaryEnd, boundaryKept, commits] = [0, -1, 0, false, false];
     this.#reshapes = false;
     while (cursor.next()) {
       const { kind } = cursor;
       if (isChange(kind)) {
-        if (this.#deliver(cursor)) changes++;
-      } else if (kind === RecordKind.Begin) {
-        begin.bytes = bytes;
-        begin.start = cursor.start;
-        begin.end = cursor.end;
-        this.#uow = undefined;
+        if (cursor.handle === this.#eventHandle)
+          limits.reached ||= this.#openUow().position > this.#ledger.state.checkpoint.position;
+        if (!this.#deliver(cursor)) continue;
+        changes++;
+        if (limits.countRow())
+          return {
+            ...this.#rewriter.take(),
+            backlog: true,
+            changes,
+            reshapes: this.#reshapes,
+            splitAt: this.#splitTokens(),
+          };
       } else if (kind === RecordKind.Shape) {
         this.#route(cursor);
-      } else if (kind === RecordKind.Commit && this.#begun) {
-        this.#begun = false;
-        rewriter.keep(bytes, (lastKept = cursor.start), cursor.end);
+      } else if (kind === RecordKind.Begin) {
+        if (limits.endsBefore(readTimeMs(bytes, cursor.start))) break;
+        this.#beginUow(cursor);
+      } else {
+        boundary = cursor.start;
+        boundaryEnd = cursor.end;
+        boundaryKept = this.#begun;
+        this.inUow = this.#begun = false;
+        if (boundaryKept) this.#rewriter.keep(bytes, boundary, boundaryEnd);
+        commits = boundaryKept && limits.countUow();
+        // A parcel that may end inside a UOW must hold no other.
+        if (limits.endsBefore(readTimeMs(bytes, boundary)) || commits || this.#indexes) break;
       }
     }
-    const facts = { backlog, changes, reshapes: this.#reshapes };
-    if (!end || rewriter.length === 0) return { ...rewriter.take(), end, ...facts };
-    if (lastKept !== end.offset) rewriter.progress(bytes, end.offset, bytes.length);
-    return { ...rewriter.take(bytes.length - end.offset), ...facts };
+    const facts = { backlog: backlog || cursor.end < bytes.length, changes, reshapes: this.#reshapes, commits };
+    if (boundary < 0) return { ...this.#rewriter.take(), ...facts };
+    if (this.#rewriter.length === 0) return { ...this.#rewriter.take(), end: readBoundary(bytes, boundary), ...facts };
+    if (!boundaryKept) this.#rewriter.progress(bytes, boundary, boundaryEnd);
+    return { ...this.#rewriter.take(boundaryEnd - boundary), ...facts };
+  }
+
+  #beginUow({ bytes, start, end }: BlockCursor): void {
+    const begin = this.#begin;
+    begin.bytes = bytes;
+    begin.start = start;
+    begin.end = end;
+    this.#uow = undefined;
+    this.#indexes?.clear();
+    this.inUow = true;
   }
 
   #route({ handle, shape }: BlockCursor): void {
     if (this.#routes[handle]?.source === shape) return;
     const name = qualifiedName(shape);
     const table = this.#tables.get(name);
+    if (name === this.#settings.eventTable) this.#eventHandle = handle;
+    else if (handle === this.#eventHandle) this.#eventHandle = -1;
     this.#routes[handle] = table && { source: shape, table, delivered: splitToken(this.#ledger.delivered(name)) };
   }
 
@@ -92,13 +155,16 @@ export class Delivery {
     }
     if (!this.#begun) this.#rewriter.keep(this.#begin.bytes, this.#begin.start, this.#begin.end);
     this.#begun = true;
-    route.mapping ??= this.#announce(cursor.handle, route);
-    this.#rewriter.change(cursor, route.mapping.writeRow, this.#openUow);
+    const { writeRow } = (route.mapping ??= this.#announce(cursor.handle, route));
+    if (cursor.kind === RecordKind.Update && this.#settings.imageType === 'ba')
+      this.#rewriter.splitUpdate(cursor, writeRow, this.#openUow);
+    else this.#rewriter.change(cursor, writeRow, this.#openUow);
+    this.#indexes?.set(route.source, cursor.index);
     return true;
   }
 
   #announce(handle: number, { source, table }: Route): CompiledMapping {
-    const mapping = compileMapping(source, table);
+    const mapping = compileDelivery(source, table, this.#settings);
     this.#reshapes ||= (this.#lastShapes.get(table) ?? source) !== source || !this.#ledger.knows(mapping.shape);
     this.#lastShapes.set(table, source);
     this.#ledger.admit(mapping.shape);
@@ -106,26 +172,13 @@ export class Delivery {
     return mapping;
   }
 
-  readonly #openUow = (): Uow => (this.#uow ??= this.#begin.readUow());
-}
-
-/** Cuts a block so that each UOW with a Shape in it comes first in its part. */
-function* splitBeforeShapes(block: Block): Generator<Block> {
-  const { bytes, end } = block;
-  let [partStart, boundary, boundaryEnd] = [0, 0, 0];
-  for (let at = 0, next; end && at < bytes.length; at = next) {
-    const kind = bytes[at];
-    next = at + RECORD_HEADER_BYTES + readUint32(bytes, at + 1);
-    if (kind === RecordKind.Commit || kind === RecordKind.Progress) {
-      boundary = at;
-      boundaryEnd = next;
-    } else if (kind === RecordKind.Shape && boundaryEnd > partStart) {
-      const part = bytes.subarray(partStart, boundaryEnd);
-      yield { bytes: part, end: readBoundary(part, boundary - partStart), backlog: true };
-      partStart = boundaryEnd;
-    }
+  #splitTokens(): Map<string, RestartTokens> {
+    const { position, restart } = this.#openUow();
+    const byIndex = [...this.#indexes!].sort(([, a], [, b]) => a - b);
+    return new Map(
+      byIndex.map(([shape, index]) => [qualifiedName(shape), { sequence: sequenceToken(position, index), restart }]),
+    );
   }
-  yield partStart === 0
-    ? block
-    : { ...block, bytes: bytes.subarray(partStart), end: { ...end!, offset: end!.offset - partStart } };
+
+  readonly #openUow = (): Uow => (this.#uow ??= this.#begin.readUow());
 }

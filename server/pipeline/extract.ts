@@ -1,5 +1,6 @@
 import { once } from 'node:events';
 import { qualifiedName } from '@/server/changes/table';
+import { tokensAt } from '@/server/changes/token';
 import { compileMapping } from '@/server/mapping/extraction-map';
 import { isSqlTarget } from '@/server/schemas/config';
 import { connectionKind } from '@/server/schemas/connection-kind';
@@ -11,7 +12,8 @@ import { Committer } from './committer';
 import { Delivery } from './delivery';
 import { type Feed, openFeed } from './feed';
 import { Halt } from './halt';
-import { Ledger, tokenAt } from './ledger';
+import { Ledger } from './ledger';
+import { Limits } from './limits';
 import { load } from './load';
 import type { Meter } from './meter';
 import type { Reporter, TokenMove } from './reports';
@@ -56,7 +58,7 @@ async function start({ spec, source, target, feed, report, meter }: Run): Promis
     return { table, sequence, restart, reason };
   };
   const moves: TokenMove[] = [
-    { table: null, ...tokenAt(state.checkpoint), reason: 'start' },
+    { table: null, ...tokensAt(state.checkpoint), reason: 'start' },
     ...plan.joined.map((table) => own(table, 'start')),
     ...plan.loads.map(({ table }) => own(qualifiedName(table.shape), 'load')),
   ];
@@ -72,24 +74,32 @@ async function stream(
 ): Promise<void> {
   const halt = new Halt(stop);
   const ledger = new Ledger(state, spec.target.application, isSqlTarget(connectionKind(spec.target.url)));
-  const delivery = new Delivery(spec.tables, ledger);
+  const limits = new Limits(spec.settings);
+  const delivery = new Delivery(spec.tables, spec.settings, ledger, limits);
   const changes = feed.open(state.checkpoint, halt.signal);
   let [committed, reported] = [state.checkpoint, state.checkpoint];
   const reportTokens = () => {
     if (committed !== reported)
-      report({ type: 'tokens', moves: [{ table: null, ...tokenAt(committed), reason: 'commit' }] });
+      report({ type: 'tokens', moves: [{ table: null, ...tokensAt(committed), reason: 'commit' }] });
     reported = committed;
   };
-  const committer = new Committer(target, ledger, meter, {
+  const committer = new Committer(target, limits.pace(target.pace), ledger, meter, {
+    onCommit: limits.resetCounts,
     onCommitted: ({ checkpoint }) => changes.confirm((committed = checkpoint)),
     onFailure: halt.fail,
   });
-  const finished = () => feed.until !== undefined && ledger.state.checkpoint.position >= feed.until;
+  const finished = () =>
+    delivery.finished || (feed.until !== undefined && ledger.state.checkpoint.position >= feed.until);
+  const stopClock = limits.watchClock(() => delivery.finished && halt.end());
   const timer = setInterval(reportTokens, TOKEN_REPORT_MS);
 
   try {
     for await (const block of finished() ? [] : changes) {
-      for (const parcel of delivery.select(block)) await committer.write(parcel);
+      for (const parcel of delivery.select(block)) {
+        if (parcel.changes > 0) limits.noteTraffic(parcel.changes, true);
+        await committer.write(parcel);
+        limits.noteTraffic(parcel.changes, parcel.backlog || delivery.inUow);
+      }
       if (!finished()) continue;
       // While the stream is open, so that the source still hears of it.
       await committer.settle();
@@ -103,6 +113,7 @@ async function stream(
     throw error;
   } finally {
     clearInterval(timer);
+    stopClock();
     reportTokens();
   }
 }

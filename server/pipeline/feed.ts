@@ -1,8 +1,8 @@
 import type { ChangeStream } from '@/server/changes/change-stream';
 import type { Checkpoint, Position } from '@/server/changes/token';
-import { readFileHeader } from '@/server/log/file-reader';
 import { LogFolder } from '@/server/log/folder';
 import { findLogEnd, LogReader } from '@/server/log/reader';
+import { logStart } from '@/server/log/seek';
 import type { Source } from '@/server/sources/source';
 import type { Meter } from './meter';
 import type { ExtractSpec } from './specs';
@@ -43,16 +43,11 @@ async function sourceFeed(spec: ExtractSpec, source: Source, meter: Meter): Prom
 }
 
 async function logFeed(spec: ExtractSpec, meter: Meter): Promise<Feed> {
-  const folder = new LogFolder(spec.logPath, spec.source.captureId);
+  const folder = LogFolder.at(spec.log);
   const batch = spec.target.mode === 'batch';
   const until = batch || spec.untilEnd ? await findLogEnd(folder, batch ? 'closed' : 'open') : undefined;
   return {
-    async earliest() {
-      const [oldest] = await folder.list();
-      return oldest === undefined
-        ? undefined
-        : (folder.readSeal(oldest) ?? (await readFileHeader(folder, oldest))).start;
-    },
+    earliest: () => logStart(folder),
     open(from, signal) {
       meter.set({ state: 'running' });
       return new LogReader(folder, { after: from.position, until, signal });

@@ -1,33 +1,28 @@
 import { qualifiedName, type TableShape } from '@/server/changes/table';
-import { type Checkpoint, LAST_INDEX, type SequenceToken, splitToken, tokenThrough } from '@/server/changes/token';
+import {
+  type Checkpoint,
+  checkpointFor,
+  type RestartTokens,
+  type SequenceToken,
+  tokensAt,
+} from '@/server/changes/token';
 import { TailraceError } from '@/server/errors';
 import { type ApplicationState, GONE_COLUMN, type TableState } from '@/server/targets/target';
 
-type Token = Pick<TableState, 'sequence' | 'restart'>;
-
-export function tokenAt({ position, restart }: Checkpoint): Token {
-  return { sequence: tokenThrough(position), restart };
-}
-
 /** How far a table has been delivered. */
-export function tokenOf(state: ApplicationState, table: TableState): Token {
-  const shared = tokenAt(state.checkpoint);
-  return table.phase === 'streaming' && shared.sequence > table.sequence
-    ? shared
-    : { sequence: table.sequence, restart: table.restart };
+export function tokensOf(state: ApplicationState, { phase, sequence, restart }: TableState): RestartTokens {
+  const shared = tokensAt(state.checkpoint);
+  return phase === 'streaming' && shared.sequence > sequence ? shared : { sequence, restart };
 }
 
-/** The state that reads from the table that is furthest behind. Each table must hold its whole token. */
+/** The state that reads from the table that is furthest behind. Each table must hold its whole tokens. */
 export function stateOf(tables: Record<string, TableState>, fallback: Checkpoint): ApplicationState {
-  let checkpoint: Checkpoint | undefined;
-  for (const { phase, sequence, restart } of Object.values(tables)) {
-    if (phase !== 'streaming') continue;
-    const { position, index } = splitToken(sequence);
-    // A token inside a UOW is read again from the checkpoint that it was stored with.
-    const start = index === LAST_INDEX ? { position, restart } : fallback;
-    if (!checkpoint || start.position < checkpoint.position) checkpoint = start;
-  }
-  return { checkpoint: checkpoint ?? fallback, tables };
+  const starts = Object.values(tables).flatMap((table) => (table.phase === 'streaming' ? [checkpointFor(table)] : []));
+  const checkpoint = starts.reduce(
+    (oldest, start) => (start.position < oldest.position ? start : oldest),
+    starts[0] ?? fallback,
+  );
+  return { checkpoint, tables };
 }
 
 /** An application's restart tokens while it streams. */
@@ -49,7 +44,7 @@ export class Ledger {
 
   /** The table's changes up to this token are in the target already. */
   delivered(name: string): SequenceToken {
-    return tokenOf(this.#state, this.#state.tables[name]!).sequence;
+    return tokensOf(this.#state, this.#state.tables[name]!).sequence;
   }
 
   /** The checkpoint never moves back, though a reader may start before it. */
@@ -57,6 +52,11 @@ export class Ledger {
     if (position <= this.#state.checkpoint.position) return false;
     this.#state = { checkpoint: { position, restart }, tables: this.#state.tables };
     return true;
+  }
+
+  /** Notes how far a table has come inside the open UOW, for a commit that splits it. */
+  advanceTable(name: string, tokens: RestartTokens): void {
+    this.#updateTable(name, tokens);
   }
 
   /** Whether the table was last delivered with just these columns. */
@@ -88,6 +88,11 @@ export class Ledger {
       after.set(column, id || earlier);
     }
     const columns = [...after].map(([column, id]): [number, string] => [id, column]);
-    this.#state = { ...this.#state, tables: { ...this.#state.tables, [name]: { ...table, columns } } };
+    this.#updateTable(name, { columns });
+  }
+
+  #updateTable(name: string, change: Partial<TableState>): void {
+    const { checkpoint, tables } = this.#state;
+    this.#state = { checkpoint, tables: { ...tables, [name]: { ...tables[name]!, ...change } } };
   }
 }

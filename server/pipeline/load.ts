@@ -1,13 +1,14 @@
 import { type Block, isChange } from '@/server/changes/block';
 import { BlockCursor, type Uow } from '@/server/changes/block-cursor';
 import { qualifiedName, type TableShape } from '@/server/changes/table';
+import { tokensAt } from '@/server/changes/token';
 import { TailraceError } from '@/server/errors';
 import { failpoint } from '@/server/failpoints';
 import { type CompiledMapping, compileMapping } from '@/server/mapping/extraction-map';
 import type { Snapshot, SnapshotPart, Source } from '@/server/sources/source';
 import type { ApplicationState, Target } from '@/server/targets/target';
 import { BlockRewriter } from './block-rewriter';
-import { stateOf, tokenAt } from './ledger';
+import { stateOf } from './ledger';
 import type { Meter } from './meter';
 import type { PlannedLoad, StartPlan } from './start-plan';
 
@@ -39,7 +40,7 @@ export async function load(
     const tables = { ...state.tables };
     for (const [name, { shape }] of mappings) {
       const columns = shape.columns.map((column): [number, string] => [column.id, column.name]);
-      tables[name] = { ...tables[name]!, ...tokenAt(snapshot.checkpoint), columns, phase: 'streaming' };
+      tables[name] = { ...tables[name]!, ...tokensAt(snapshot.checkpoint), columns, phase: 'streaming' };
     }
     const joined = stateOf(tables, state.checkpoint);
     await target.commit(joined);

@@ -1,13 +1,11 @@
 import type { TableShape } from '@/server/changes/table';
-import type { Checkpoint, Position, SequenceToken } from '@/server/changes/token';
+import type { Checkpoint, Position, RestartTokens } from '@/server/changes/token';
 import type { LogFileEntry } from '@/server/log/format';
 import type { Activity } from '@/server/schemas/activity';
 
-export interface TokenMove {
+export interface TokenMove extends RestartTokens {
   /** Null for the position that all the application's tables share. */
   table: string | null;
-  sequence: SequenceToken;
-  restart: string;
   reason: 'start' | 'load' | 'commit';
 }
 
@@ -18,6 +16,7 @@ export type Report =
   | { type: 'log-opened'; end: Checkpoint }
   | { type: 'log-file'; entry: LogFileEntry }
   | { type: 'shape'; shape: TableShape; position: Position }
+  /** The first move is the shared position. With the reason `start`, the spec's directives have been carried out. */
   | { type: 'tokens'; moves: TokenMove[] };
 
 /** It must not wait or throw: no pipeline depends on being heard. */

@@ -1,7 +1,9 @@
 import type { TableShape } from '@/server/changes/table';
-import type { Checkpoint } from '@/server/changes/token';
-import type { FileSwitch } from '@/server/log/writer';
+import type { Checkpoint, RestartTokens } from '@/server/changes/token';
+import type { LogPlace } from '@/server/log/folder';
+import type { FileEncoding, FileSwitch } from '@/server/log/writer';
 import type { TableMapping } from '@/server/mapping/extraction-map';
+import type { RunSettings } from '@/server/schemas/run-settings';
 import type { CapturedTable, SourceSpec } from '@/server/sources/source';
 import type { ConfiguredTarget } from '@/server/targets';
 
@@ -9,12 +11,20 @@ import type { ConfiguredTarget } from '@/server/targets';
 
 export interface CaptureSpec {
   source: SourceSpec;
-  logPath: string;
+  log: LogPlace;
   /** Where an empty log starts. */
   origin: Checkpoint;
   tables: CapturedTable[];
   fileSwitch: FileSwitch;
+  encoding: FileEncoding;
   untilEnd: boolean;
+}
+
+/** A person's order for one table, carried out once: to move its tokens or, without any, to load it again. */
+export interface Directive {
+  /** Rises with each of the application's orders. */
+  number: number;
+  moveTo?: RestartTokens;
 }
 
 export interface ExtractedTable extends TableMapping {
@@ -23,15 +33,16 @@ export interface ExtractedTable extends TableMapping {
   shape: TableShape;
   /** The application's feed holds every change to the table after this checkpoint. */
   since: Checkpoint;
-  /** How many reloads have been asked for. */
-  reloads: number;
+  directive?: Directive;
 }
 
 export interface ExtractSpec {
   source: SourceSpec;
-  logPath: string;
+  log: LogPlace;
   target: ConfiguredTarget;
   tables: ExtractedTable[];
   initialLoad: boolean;
+  /** With `eventTable` as a qualified name. */
+  settings: RunSettings;
   untilEnd: boolean;
 }

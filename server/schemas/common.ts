@@ -1,4 +1,5 @@
 import { z } from 'zod';
+import { parseTablePattern } from './table-pattern';
 
 export const name = z
   .string()
@@ -22,11 +23,39 @@ const FLAG_WORDS = new Map<unknown, boolean>([
 /** True or false, also as yes, no, on or off. */
 export const flag = z.preprocess((value) => FLAG_WORDS.get(folded(value)) ?? value, z.boolean());
 
-/** A number above 0, also as the text that `${NAME}` gives. */
-export const positive = z.preprocess(
-  (value) => (typeof value === 'string' && /^\s*\d+(\.\d+)?\s*$/.test(value) ? Number(value) : value),
-  z.number().positive(),
+/** `${NAME}` always gives text. */
+const numeric = (value: unknown) =>
+  typeof value === 'string' && /^\s*\d+(\.\d+)?\s*$/.test(value) ? Number(value) : value;
+export const positive = z.preprocess(numeric, z.number().positive());
+export const notNegative = z.preprocess(numeric, z.number().nonnegative());
+
+const isoSpelling = (text: string) =>
+  text
+    .trim()
+    .toUpperCase()
+    .replace(/^(\S{10}) +/, '$1T')
+    .replace(/ *(UTC|GMT|Z)$/, 'Z')
+    .replace(
+      /(:\S+?) *([+-]\d\d):?(\d\d)?$/,
+      (_, time: string, hours: string, minutes = '00') => `${time}${hours}:${minutes}`,
+    )
+    .replace(/(T\d\d:\d\d)(?=[Z+-])/, '$1:00');
+
+/** A time with its zone. Without one it could mean the server's, the user's or the source's. */
+export const moment = z.preprocess(
+  (value) => (typeof value === 'string' && value.length < 64 ? isoSpelling(value) : value),
+  z.iso.datetime({
+    offset: true,
+    error: 'A time is written year first and with its zone, as 2027-01-31 14:30:00Z or 2027-01-31 15:30+01:00',
+  }),
 );
+
+export const tablePattern = z
+  .string()
+  .refine(
+    parseTablePattern,
+    'A table is written schema.table, with * as a wildcard and "double quotes" around a part that holds . " or *',
+  );
 
 /** A list, which may be written as its only item. Empty items are left out. */
 export function list<Item extends z.ZodType>(item: Item) {

@@ -1,18 +1,12 @@
 import { z } from 'zod';
-import { choice, flag, list, name, named, positive } from './common';
+import { choice, flag, list, name, named, tablePattern } from './common';
 import { CONNECTION_KINDS, type ConnectionKind, connectionKind } from './connection-kind';
 import { DEFAULT_MAP, extractionMap } from './extraction-map';
 import { fileOptions } from './file-options';
 import { kafkaOptions } from './kafka-options';
+import { logSettings } from './log-settings';
+import { runSettings } from './run-settings';
 import { sqlOptions } from './sql-options';
-import { parseTablePattern } from './table-pattern';
-
-const tablePattern = z
-  .string()
-  .refine(
-    parseTablePattern,
-    'A table is written schema.table, with * as a wildcard and "double quotes" around a part that holds . " or *',
-  );
 
 /** An entry that may be written as its table name alone. */
 function tableEntry<Shape extends z.ZodRawShape>(settings: Shape) {
@@ -31,7 +25,7 @@ export const registrationConfig = tableEntry({
   columns: list(z.string().min(1)).optional(),
   replicaIdentity: choice('full').optional(),
   status: choice('active', 'inactive').default('active'),
-  condense: choice('part', 'none').default('part'),
+  condense: choice('part', 'none', 'full').default('part'),
   maps: named(extractionMap).default({}),
 });
 export type RegistrationConfig = z.output<typeof registrationConfig>;
@@ -43,9 +37,7 @@ export const groupConfig = z.strictObject({
   publication: z.string().min(1).optional(),
   images: choice('both', 'after').default('both'),
   mode: choice('continuous', 'batch').default('continuous'),
-  fileSwitch: z
-    .strictObject({ megabytes: positive.default(256), minutes: positive.default(30), records: positive.optional() })
-    .prefault({}),
+  ...logSettings.shape,
 });
 export type GroupConfig = z.output<typeof groupConfig>;
 
@@ -55,6 +47,7 @@ const applicationKeys = {
   tables: list(tableEntry({ map: name.default(DEFAULT_MAP) })).prefault(['*']),
   exclude: list(tablePattern).default([]),
   overwrite: flag.default(false),
+  ...runSettings.shape,
 };
 const extractionKeys = {
   ...applicationKeys,
@@ -97,7 +90,7 @@ export function targetOptionsOf(config: ApplicationConfig): object {
 }
 
 /** The dotted paths of keys that hold a secret. These are stored encrypted, and exported as `${NAME}`. */
-export const groupSecretPaths: readonly string[] = [];
+export const groupSecretPaths: readonly string[] = ['encryption.password'];
 export const applicationSecretPaths: readonly string[] = ['schemaRegistry'];
 
 const application = z.looseObject({ target: name });

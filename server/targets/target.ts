@@ -1,6 +1,6 @@
 import type { Block } from '@/server/changes/block';
 import type { TableShape } from '@/server/changes/table';
-import type { Checkpoint, SequenceToken } from '@/server/changes/token';
+import type { Checkpoint, Position, SequenceToken } from '@/server/changes/token';
 import type { Check } from '@/server/checks';
 
 export const GONE_COLUMN = -1;
@@ -14,10 +14,12 @@ export interface TableState {
   selection: string;
   /** The id and name of each column delivered since the last load. One that has gone has the id `GONE_COLUMN`. */
   columns: [id: number, name: string][];
-  /** How many reloads had been asked for when they were loaded. */
-  reloads: number;
+  /** The number of the last reload or token move that a person asked for, once it has been carried out. */
+  directive?: number;
   /** The table joined the stream without a load, so the destination may hold rows that we did not write. */
   adopted?: boolean;
+  /** The target may already have the table's changes up to here, so it applies those idempotently by key. */
+  lenientUntil?: Position;
   /** `loading`: the rows are ours but incomplete. `detached`: the table has left the application. */
   phase: 'loading' | 'streaming' | 'detached';
   /** The table has every change up to this token, or up to the application's checkpoint if that is later. */
@@ -43,6 +45,10 @@ export interface TargetSpec {
   applicationId: string;
   /** The user allows replacing rows and tokens that this application did not write. */
   overwrite: boolean;
+  /** This application has committed to this target before, so its stored state should be there. */
+  delivered?: boolean;
+  /** The database that the source's URL names. */
+  sourceDatabase?: string;
 }
 
 export interface Destination {
@@ -107,7 +113,7 @@ export interface Target {
   write(block: Block): Promise<void>;
   /**
    * Makes everything written so far durable and visible together with `state`, or none of it. It is called at
-   * boundaries only. Further writes and one further commit may start before it resolves; they take effect in order.
+   * boundaries only, unless the user lets UOWs be split. Further writes and one further commit may start before it resolves; they take effect in order.
    */
   commit(state: ApplicationState): Promise<void>;
   /** Called when a run ends in order, after its last commit, even if it delivered nothing. */

@@ -41,7 +41,6 @@ export function stateAt(
       destination: shape.name,
       selection: '{}',
       columns: shape.columns.map(({ id, name }) => [id, name]),
-      reloads: 0,
       phase,
       sequence: tokenThrough(checkpointAt(0).position),
       restart: checkpointAt(0).restart,

@@ -1,5 +1,6 @@
 import { qualifiedName } from '@/server/changes/table';
 import type { Checkpoint } from '@/server/changes/token';
+import { encryptLog } from '@/server/control/log-key';
 import { DbNull, metadata, toJson } from '@/server/control/metadata';
 import { raiseRevision } from '@/server/control/registrations';
 import { awaitWorkers, handToLogger } from '@/server/control/workers/adoption';
@@ -36,6 +37,7 @@ export function applyGroup({ plan, applications, prune, notify }: GroupWork): Pr
         update: settings,
       });
 
+    await encryptLog(name, config.encryption?.password);
     const { origin, since } = await startCapture(plan, source, notify);
     const pruned = prune ? plan.extra : [];
     await database.$transaction(async (transaction) => {
@@ -44,6 +46,8 @@ export function applyGroup({ plan, applications, prune, notify }: GroupWork): Pr
       await storeRegistrations(transaction, name, plan.wanted, since);
       // With its maps, so that no worker sees one change without the other.
       for (const application of applications) {
+        const moved = { name: application.definition.name, targetName: { not: application.definition.config.target } };
+        await transaction.application.updateMany({ where: moved, data: { checkpoint: DbNull } });
         await transaction.application.updateMany({
           where: { name: application.definition.name },
           data: applicationSettings(application),
@@ -99,7 +103,7 @@ async function applyApplication(plan: ApplicationPlan, source: Source, notify: N
     kind,
     id: plan.target.applicationId,
     groupName: config.group,
-    reloads: {},
+    directives: {},
     ...applicationSettings(plan),
   };
   const { id, origin } = await application.upsert({ where: { name }, create, update: {} });

@@ -98,7 +98,12 @@ export function describePath(path: Path): string {
 }
 
 /** Parses `value`, which stands at `path` in the config. No message repeats a value. */
-export function parseConfig<Output>(schema: z.ZodType<Output>, value: unknown, path: Path): Output {
+export function parseConfig<Output>(
+  schema: z.ZodType<Output>,
+  value: unknown,
+  path: Path,
+  fix = 'Correct the config. docs/configuration.md lists every key.',
+): Output {
   const result = schema.safeParse(value, { error: describeIssue });
   if (result.success) return result.data;
   const { issues } = result.error;
@@ -107,7 +112,7 @@ export function parseConfig<Output>(schema: z.ZodType<Output>, value: unknown, p
     return `${describePath([...path, ...issue.path])}: ${message}.`;
   });
   if (issues.length > SHOWN_ISSUES) lines.push(`And ${issues.length - SHOWN_ISSUES} more.`);
-  throw new TailraceError('bad-config', lines.join('\n'), 'Correct the config. docs/configuration.md lists every key.');
+  throw new TailraceError('bad-config', lines.join('\n'), fix);
 }
 
 function describeIssue(issue: z.core.$ZodRawIssue): string | undefined {

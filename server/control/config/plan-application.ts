@@ -1,10 +1,10 @@
 import { qualifiedName } from '@/server/changes/table';
 import type { Check } from '@/server/checks';
-import { selectTables, targetSpecOf } from '@/server/control/applications';
+import { eventTableOf, selectTables, targetSpecOf } from '@/server/control/applications';
 import type { Application } from '@/server/control/metadata';
 import { currentRegistrations } from '@/server/control/registrations';
 import { messageOf, type TailraceError } from '@/server/errors';
-import { compileMapping } from '@/server/mapping/extraction-map';
+import { compileDelivery } from '@/server/pipeline/delivery';
 import { SECTIONS } from '@/server/schemas/config';
 import { isPattern } from '@/server/schemas/table-pattern';
 import { type ConfiguredTarget, usingTarget } from '@/server/targets';
@@ -45,14 +45,23 @@ export async function planApplication(request: ApplicationRequest): Promise<Appl
   return { definition, group, target, checks };
 }
 
-function mapTables({ definition: { kind, name, config }, group, prune }: ApplicationRequest) {
+function mapTables({ definition: { kind, name, config }, group, prune, stored }: ApplicationRequest) {
   const path = [SECTIONS[kind], name, 'tables'];
+  if (config.until !== undefined && !stored && config.initialLoad && Date.parse(config.until) < Date.now()) {
+    throw badConfig(
+      [SECTIONS[kind], name, 'until'],
+      'A load copies the tables as they are now, which is later.',
+      'Set `initialLoad: false` to replay the log up to that time.',
+    );
+  }
   let unmatched: string[];
   let tables;
   try {
-    const selection = selectTables(config, [...group.wanted, ...(prune ? [] : group.extra)]);
+    const registrations = [...group.wanted, ...(prune ? [] : group.extra)];
+    const selection = selectTables(config, registrations);
+    eventTableOf(config, registrations);
     tables = selection.selected.map(
-      ({ registration: { shape, columns }, map }) => compileMapping(shape, { columns, map }).shape,
+      ({ registration: { shape, columns }, map }) => compileDelivery(shape, { columns, map }, config).shape,
     );
     unmatched = selection.unmatched.filter((text) => !isPattern(text));
   } catch (error) {

@@ -4,7 +4,7 @@ import type { Checkpoint } from '@/server/changes/token';
 import { type Check, check } from '@/server/checks';
 import { sourceSpecOf } from '@/server/control/groups';
 import { fromJson, metadata } from '@/server/control/metadata';
-import { type CurrentRegistration, currentRegistrations } from '@/server/control/registrations';
+import { condenseFullNote, type CurrentRegistration, currentRegistrations } from '@/server/control/registrations';
 import { findColumn, isPattern, TableIndex } from '@/server/schemas/table-pattern';
 import { usingSource } from '@/server/sources';
 import type { Source, SourceSpec } from '@/server/sources/source';
@@ -31,6 +31,8 @@ export interface GroupRequest {
   url: string;
   coldStart: boolean;
   prune: boolean;
+  /** It has one from a cold start, or is given one now. */
+  hasLogPassword: boolean;
   /** How many real-time extractions will start to read from the source. */
   newReaders: number;
 }
@@ -43,6 +45,9 @@ export function newId(): string {
 export async function planGroup(request: GroupRequest): Promise<GroupPlan> {
   const { definition, url, coldStart } = request;
   const row = coldStart ? null : await (await metadata()).group.findUnique({ where: { name: definition.name } });
+  if (definition.config.encryption && !definition.config.encryption.password && !request.hasLogPassword) {
+    throw badConfig(['groups', definition.name, 'encryption'], 'It has no password.', 'Add `password: "${NAME}"`.');
+  }
   const plan: GroupPlan = {
     definition,
     source: sourceSpecOf(definition.config, url, row?.captureId ?? newId()),
@@ -79,6 +84,9 @@ async function inspect(plan: GroupPlan, source: Source, { prune, newReaders }: G
     plan,
     matchRegistrations(described, plan.coldStart ? [] : await currentRegistrations(plan.definition.name)),
   );
+  for (const table of plan.wanted.filter(({ condense }) => condense === 'full')) {
+    plan.checks.push({ name: 'condense', result: 'warning', ...condenseFullNote(qualifiedName(table)) });
+  }
   if (!prune) plan.checks.push(...renamedTables(plan));
 }
 

@@ -2,13 +2,15 @@ import { rm } from 'node:fs/promises';
 import { type Actor, authorize } from '@/server/control/actor';
 import { requireApplication } from '@/server/control/applications';
 import { audit } from '@/server/control/audit';
-import { type OpenedGroup, requireGroup } from '@/server/control/groups';
+import { type OpenedGroup, requireGroup, sealLogKey, storedLogKey } from '@/server/control/groups';
 import { DbNull, metadata } from '@/server/control/metadata';
 import { whileStopped } from '@/server/control/workers/adoption';
 import { workersOf } from '@/server/control/workers/identity';
 import { TailraceError, toProblem } from '@/server/errors';
+import { newLogKey } from '@/server/log/encryption';
 import { usingSource } from '@/server/sources';
 import { usingTarget } from '@/server/targets';
+import type { PlanOptions } from './plan';
 
 export interface RemoveOptions {
   /** Goes on when a source or target cannot be cleaned up. */
@@ -67,9 +69,14 @@ export async function removeConnection(actor: Actor, name: string): Promise<void
 }
 
 /** Discards a group's position, log files and registrations, so that it can begin again under `captureId`. */
-export async function discardCapture(name: string, captureId: string, options: RemoveOptions): Promise<void> {
+export async function discardCapture(
+  name: string,
+  captureId: string,
+  options: RemoveOptions & Pick<PlanOptions, 'logPassword'>,
+): Promise<void> {
   const group = await requireGroup(name);
   const database = await metadata();
+  const { logPassword: password = storedLogKey(group.row)?.password } = options;
   const readers = await database.application.findMany({ where: { groupName: name, mode: 'real-time' } });
   await whileStopped(name, await workersOf(name), async () => {
     await dropCapture(
@@ -78,8 +85,18 @@ export async function discardCapture(name: string, captureId: string, options: R
       options,
     );
     await database.$transaction([
-      database.group.update({ where: { name }, data: { captureId, origin: DbNull } }),
-      database.application.updateMany({ where: { groupName: name }, data: { origin: DbNull } }),
+      database.group.update({
+        where: { name },
+        data: {
+          captureId,
+          origin: DbNull,
+          sealedLogKey: password ? sealLogKey({ password, key: newLogKey(1) }) : null,
+        },
+      }),
+      database.application.updateMany({
+        where: { groupName: name },
+        data: { origin: DbNull, checkpoint: DbNull, directives: {} },
+      }),
       database.registration.updateMany({ where: { groupName: name }, data: { status: 'history' } }),
       database.logFile.deleteMany({ where: { groupName: name } }),
     ]);

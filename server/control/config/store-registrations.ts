@@ -62,7 +62,7 @@ export async function storeRegistrations(
     const differs = (key: 'status' | 'condense' | 'columns' | 'maps') => !isDeepStrictEqual(existing[key], table[key]);
     if (differs('status') || differs('condense') || differs('columns')) {
       // From here on the log has a hole, even if the table is soon logged again.
-      const unlogged = table.condense === 'none' && { logged: DbNull };
+      const unlogged = table.condense !== 'part' && { logged: DbNull };
       await database.registration.update({ where: { id: existing.id }, data: { ...settingsOf(table), ...unlogged } });
       await recordVersion(database, existing.id, table.shape, since.position);
     }

@@ -13,7 +13,7 @@ const TIMEOUT_MS = 60_000;
 const QUIET_MS = 2000;
 
 /** Polls until `pending` names nothing more to wait for. */
-async function waitFor(pending: () => Promise<string | undefined>, notify?: Notify): Promise<void> {
+export async function pollWhile(pending: () => Promise<string | undefined>, notify?: Notify): Promise<void> {
   const startedMs = Date.now();
   for (let what; (what = await pending()); await sleep(POLL_MS)) {
     if (Date.now() - startedMs > QUIET_MS) notify?.(what);
@@ -28,26 +28,24 @@ async function waitFor(pending: () => Promise<string | undefined>, notify?: Noti
 
 /** Returns once no Logger can write the group's log without its present registrations. */
 export function handToLogger(groupName: string, notify: Notify): Promise<void> {
-  return waitFor(async () => {
+  return pollWhile(async () => {
     const registrations = await currentRegistrations(groupName);
     if (!registrations.some(awaitsLogger)) return undefined;
     const lease = await Lease.claim({ kind: 'logger', name: groupName });
     if (!lease) return `the Logger of ${groupName} to take up its tables`;
-    try {
+    return lease.holding(async () => {
       const { row, folder } = await requireGroup(groupName);
       await folder.takeEpoch();
       await markLogged(groupName, registrations, (await recover(folder))?.end ?? fromJson<Checkpoint>(row.origin));
       return undefined;
-    } finally {
-      await lease.release();
-    }
+    });
   }, notify);
 }
 
 /** Returns once no worker of the group runs an older config. */
 export async function awaitWorkers(groupName: string, notify?: Notify): Promise<void> {
   for (const worker of await workersOf(groupName)) {
-    await waitFor(async () => {
+    await pollWhile(async () => {
       const row = await readWorker(worker);
       return row && isHeld(row) && row.revision < worker.revision
         ? `the ${workerKey(worker)} to take up the change`
@@ -64,7 +62,7 @@ export async function setPaused(groupName: string, { kind, name }: WorkerId, pau
 }
 
 export function awaitStopped(worker: WorkerId): Promise<void> {
-  return waitFor(async () => {
+  return pollWhile(async () => {
     const row = await readWorker(worker);
     return row && isHeld(row) ? `the ${workerKey(worker)} to stop` : undefined;
   });

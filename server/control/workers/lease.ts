@@ -78,6 +78,11 @@ export class Lease {
     if (count === 0) this.#lost.abort();
   }
 
+  /** Runs `work`, then gives the lease back. */
+  holding<Result>(work: () => Promise<Result>): Promise<Result> {
+    return work().finally(() => this.release());
+  }
+
   /** If the metadata cannot be reached, the lease expires by itself. */
   async release(): Promise<void> {
     clearInterval(this.#timer);
@@ -92,9 +97,5 @@ export async function withLock<Result>(name: string, notify: Notify, work: () =>
     notify(`another change to the ${name} to finish`);
     await sleep(POLL_MS);
   }
-  try {
-    return await work();
-  } finally {
-    await lease.release();
-  }
+  return lease.holding(work);
 }

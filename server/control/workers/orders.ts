@@ -1,11 +1,13 @@
 import { qualifiedName } from '@/server/changes/table';
 import type { Checkpoint } from '@/server/changes/token';
-import { requireApplication, selectTables } from '@/server/control/applications';
+import { eventTableOf, type OpenedApplication, requireApplication, selectTables } from '@/server/control/applications';
 import { type OpenedGroup, requireGroup } from '@/server/control/groups';
 import { fromJson, metadata } from '@/server/control/metadata';
 import { type CurrentRegistration, currentRegistrations, isForLogger } from '@/server/control/registrations';
+import { decodeUrlPart, parseUrl } from '@/server/databases/url';
 import { TailraceError } from '@/server/errors';
-import type { CaptureSpec, ExtractedTable, ExtractSpec } from '@/server/pipeline/specs';
+import type { CaptureSpec, Directive, ExtractedTable, ExtractSpec } from '@/server/pipeline/specs';
+import { runSettings } from '@/server/schemas/run-settings';
 import type { KnownWorker } from './identity';
 
 /** What a worker is to run, as of one revision of its group or later. */
@@ -15,6 +17,9 @@ export interface Order {
   digest: string;
   registrations: CurrentRegistration[];
 }
+
+/** These change as the worker runs, and it knows of that before the metadata does. */
+const FOLLOWED_KEYS = new Set(['shape', 'directive', 'delivered']);
 
 export async function readRevisions(): Promise<Map<string, number>> {
   const groups = await (await metadata()).group.findMany({ select: { name: true, revision: true } });
@@ -27,12 +32,13 @@ export async function readOrder(
 ): Promise<Order> {
   const group = await requireGroup(worker.group);
   const registrations = await currentRegistrations(worker.group);
-  const spec =
-    worker.kind === 'logger'
-      ? captureSpec(group, registrations, untilEnd)
-      : await extractSpec(worker.name, group, registrations, untilEnd);
-  // A new version of a shape comes in the stream.
-  const digest = JSON.stringify(spec, (key, value: unknown) => (key === 'shape' ? undefined : value));
+  const application = worker.kind === 'logger' ? undefined : await requireApplication(worker.name);
+  const spec = application
+    ? extractSpec(application, group, registrations, untilEnd)
+    : captureSpec(group, registrations, untilEnd);
+  const digest = JSON.stringify([spec, application?.row.lastDirective], (key, value: unknown) =>
+    FOLLOWED_KEYS.has(key) ? undefined : value,
+  );
   return { spec, digest, registrations };
 }
 
@@ -45,31 +51,29 @@ function captureSpec(
   if (!row.origin) throw notSetUp(`group ${row.name}`);
   return {
     source,
-    logPath: folder.path,
+    log: folder,
     origin: fromJson<Checkpoint>(row.origin),
-    tables: registrations
-      .filter(isForLogger)
-      .map(({ schema, name, columns, shape, since }) => ({
-        schema,
-        name,
-        columns,
-        tableId: shape.tableId,
-        since: since!.position,
-      })),
+    tables: registrations.filter(isForLogger).map(({ schema, name, columns, shape, since }) => ({
+      schema,
+      name,
+      columns,
+      tableId: shape.tableId,
+      since: since!.position,
+    })),
     fileSwitch: { bytes: megabytes * 2 ** 20, seconds: minutes * 60, records },
+    encoding: { compression: config.compression === 'lz4' ? 'lz4' : undefined, bits: config.encryption?.bits },
     untilEnd: untilEnd || config.mode === 'batch',
   };
 }
 
-async function extractSpec(
-  name: string,
+function extractSpec(
+  { row, config, target }: OpenedApplication,
   { source, folder }: OpenedGroup,
   registrations: CurrentRegistration[],
   untilEnd: boolean,
-): Promise<ExtractSpec> {
-  const { row, config, target } = await requireApplication(name);
+): ExtractSpec {
   const origin = fromJson<Checkpoint | null>(row.origin);
-  const reloads = fromJson<Record<string, number>>(row.reloads);
+  const directives = fromJson<Record<string, Directive>>(row.directives);
   const rangeOf = ({ logged, since, columns }: CurrentRegistration) => {
     if (config.mode !== 'real-time') return logged;
     return origin && { columns, since: origin.position > since!.position ? origin : since! };
@@ -77,11 +81,25 @@ async function extractSpec(
   const tables = selectTables(config, registrations).selected.flatMap(({ registration, map }): ExtractedTable[] => {
     const { id, shape } = registration;
     const range = rangeOf(registration);
-    return range ? [{ registrationId: id, shape, map, ...range, reloads: reloads[qualifiedName(shape)] ?? 0 }] : [];
+    return range ? [{ registrationId: id, shape, map, ...range, directive: directives[qualifiedName(shape)] }] : [];
   });
-  if (tables.length === 0) throw notSetUp(`${row.kind} ${name}`);
-  return { source, logPath: folder.path, target, tables, initialLoad: config.initialLoad, untilEnd };
+  if (tables.length === 0) throw notSetUp(`${row.kind} ${row.name}`);
+  return {
+    source,
+    log: folder,
+    target: {
+      ...target,
+      delivered: row.checkpoint !== null && Object.keys(directives).length === 0,
+      sourceDatabase: databaseOf(source.url),
+    },
+    tables,
+    initialLoad: config.initialLoad,
+    settings: { ...runSettings.parse(config), eventTable: eventTableOf(config, registrations) },
+    untilEnd: untilEnd || config.idleSeconds === 0,
+  };
 }
+
+const databaseOf = (url: string) => decodeUrlPart(parseUrl(url).pathname.slice(1));
 
 function notSetUp(subject: string): TailraceError {
   return new TailraceError(

@@ -3,8 +3,11 @@ import { storeLogFile, updateCdct } from '@/server/control/cdct';
 import { DbNull, metadata, type Prisma, toJson } from '@/server/control/metadata';
 import { WorkerLogWriter } from '@/server/control/metrics/worker-log';
 import { markLogged, recordVersion, sameShape } from '@/server/control/registrations';
+import { applyRetention } from '@/server/control/retention';
+import { recordTokens } from '@/server/control/tokens/record';
 import type { Problem } from '@/server/errors';
 import type { Report } from '@/server/pipeline/reports';
+import type { ExtractSpec } from '@/server/pipeline/specs';
 import type { WorkerState } from '@/server/schemas/activity';
 import type { WorkerId } from './identity';
 import type { Lease } from './lease';
@@ -41,6 +44,11 @@ export class Recorder {
     this.#updateRow({ revision });
   }
 
+  /** The Listener leaves it stopped, until a person starts it again. */
+  pause(): void {
+    this.#updateRow({ paused: true });
+  }
+
   ended(state: WorkerState, problem: Problem | undefined): void {
     this.#log.ended(state, problem);
     this.#updateRow({ problem: problem ? toJson(problem) : DbNull }, state);
@@ -66,7 +74,8 @@ export class Recorder {
           this.#queue('logged', () => markLogged(name, order.registrations, report.end));
           return this.#queue('cdct', () => updateCdct(name));
         case 'log-file':
-          return this.#queue(`file ${report.entry.number}`, () => storeLogFile(name, report.entry));
+          this.#queue(`file ${report.entry.number}`, () => storeLogFile(name, report.entry));
+          return report.entry.closedAtMs === undefined ? undefined : this.expireLogFiles();
         case 'shape': {
           const registration = registrations.get(qualifiedName(report.shape));
           if (!registration || sameShape(registration.shape, report.shape)) return;
@@ -77,20 +86,17 @@ export class Recorder {
             recordVersion(await metadata(), registration.id, report.shape, report.position),
           );
         }
-        case 'tokens': {
-          const data = report.moves.map(({ table, ...move }) => ({
-            ...move,
-            applicationName: name,
-            tableName: table,
-            at: new Date(),
-          }));
-          return this.#queue(`tokens ${report.moves[0]!.reason}`, async () =>
-            (await metadata()).tokenHistory.createMany({ data }),
+        case 'tokens':
+          return this.#queue(`tokens ${report.moves[0]!.reason}`, () =>
+            recordTokens(name, report.moves, order.spec as ExtractSpec),
           );
-        }
       }
     };
   }
+
+  readonly expireLogFiles = (): void => {
+    if (this.worker.kind === 'logger') this.#queue('retention', () => applyRetention(this.worker.name));
+  };
 
   /** Tries once more to store what is waiting. */
   async close(): Promise<void> {

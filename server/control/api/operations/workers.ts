@@ -3,7 +3,8 @@ import { operation, text } from '@/server/control/api/operation';
 import { workerStatuses } from '@/server/control/status';
 import { listFlows } from '@/server/control/views/overview';
 import { waitFor } from '@/server/control/wait';
-import { reloadTables, restartWorker, stopWorker } from '@/server/control/workers/commands';
+import { reloadTables } from '@/server/control/tokens/reload';
+import { restartWorker, stopWorker } from '@/server/control/workers/commands';
 
 const worker = {
   name: text,

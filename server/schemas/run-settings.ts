@@ -1,0 +1,23 @@
+import { z } from 'zod';
+import { choice, flag, moment, notNegative, positive, tablePattern } from './common';
+
+/** When an application's run ends, and how it groups changes into commits. */
+export const runSettings = z.object({
+  idleSeconds: notNegative.optional().describe('End after this long without a change, once caught up.'),
+  timeLimitSeconds: positive.optional().describe('End at the first UOW end after this long.'),
+  eventTable: tablePattern.optional().describe('End after a UOW that changes this table.'),
+  until: moment.optional().describe('End before the first UOW that committed after this time.'),
+  imageType: choice('ai', 'ba').default('ai').describe('With ba, an update becomes a delete and an insert.'),
+  commit: z
+    .strictObject({
+      uows: positive.optional().describe('Commit after this many UOWs.'),
+      latencyMs: notNegative.optional().describe('Commit once the oldest change has waited this long.'),
+      minRows: positive.optional().describe('Count UOWs as one until they hold this many rows.'),
+      maxRows: positive.optional().describe('Commit at the first UOW end after this many rows.'),
+      splitUows: flag
+        .default(false)
+        .describe('Keep to maxRows even inside a UOW, so that readers may see part of one.'),
+    })
+    .optional(),
+});
+export type RunSettings = z.output<typeof runSettings>;
