@@ -18,6 +18,14 @@ export function mysqlProgram(version: '8.4' | '9'): Program {
   });
 }
 
+/** The last `mysqlbinlog` that reads the rows of MySQL 5.5 and MariaDB. */
+export const oldMysqlbinlogProgram = condaProgram({
+  name: 'mysqlbinlog-8.0',
+  packages: ['mysql-client=8.0'],
+  executable: 'mysqlbinlog',
+  findOwn: () => executables('mysqlbinlog').find((file) => versionTextOf(file).includes('Ver 8.0.')),
+});
+
 export const mariadbProgram = aptProgram({
   packages: ['mariadb-server-core', 'mariadb-client-core'],
   find: () => executables('mariadbd', ['/usr/sbin'])[0],

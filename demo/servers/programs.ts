@@ -2,7 +2,7 @@ import { messageOf } from '@/server/errors';
 import { aptProgram, condaProgram, executables, type Program } from './installers';
 import { javaProgram } from './java-program';
 import { debeziumProgram, kafkaProgram } from './kafka-program';
-import { mariadbProgram, mysqlProgram } from './mysql-program';
+import { mariadbProgram, mysqlProgram, oldMysqlbinlogProgram } from './mysql-program';
 import { postgresProgram } from './postgres-program';
 
 /** Every outside program that the demo, the tests or the benchmarks run. `npm test` gets them all. */
@@ -14,6 +14,7 @@ export const programs = {
   'mysql-8.4': mysqlProgram('8.4'),
   'mysql-9': mysqlProgram('9'),
   'mariadb-10.11': mariadbProgram,
+  'mysqlbinlog-8.0': oldMysqlbinlogProgram,
   java: javaProgram,
   kafka: kafkaProgram,
   debezium: debeziumProgram,

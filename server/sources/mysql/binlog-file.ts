@@ -51,7 +51,8 @@ function everyTable(path: string): Tables {
   };
   return {
     find,
-    writerFor: async ({ table, layout, flavor }) => writerFromLayout(table, parseLayout(layout, flavor), 'both'),
+    writerFor: async ({ table, layout, flavor }) =>
+      Object.assign(writerFromLayout(table, parseLayout(layout, flavor), 'both'), { lenient: true }),
     async apply(effect) {
       if (effect.kind === 'write' || effect.kind === 'write-anywhere') {
         throw new TailraceError(

@@ -3,11 +3,20 @@ import type { TableName, TableShape } from '@/server/changes/table';
 import type { Checkpoint, Position } from '@/server/changes/token';
 import type { Check } from '@/server/checks';
 import { instanceOf, SessionSet } from '@/server/databases/mysql/session';
-import type { Notify, Snapshot, Source, SourceSpec, StreamOptions, TableSelection } from '@/server/sources/source';
+import type {
+  Notify,
+  Snapshot,
+  Source,
+  SourceHealth,
+  SourceSpec,
+  StreamOptions,
+  TableSelection,
+} from '@/server/sources/source';
 import { isSchemaChangeTable } from './captured-tables';
+import { ExpiryMargin } from './expiry-margin';
 import { placeOf, readBinlogEnd, verifyHistory } from './history';
 import { checkpointAt, parseRestart, positionOf } from './positions';
-import { checkServer, checkVersion, readSettings } from './server-checks';
+import { checkServer, checkVersion, expirySeconds, readSettings } from './server-checks';
 import { requireTables, shapeFromCatalog } from './shapes';
 import { openSnapshot } from './snapshot';
 import { MysqlStream } from './stream';
@@ -70,6 +79,14 @@ export class MysqlSource implements Source {
 
   async verifyReader(_readerId: string, origin: Checkpoint): Promise<void> {
     await verifyHistory(this.#sessions, await this.#sessions.shared(), parseRestart(origin.restart));
+  }
+
+  readerHealth(_readerId: string, from: Checkpoint): Promise<SourceHealth> {
+    return new ExpiryMargin(this.#sessions).measure(from);
+  }
+
+  async logRetentionMs(): Promise<number | undefined> {
+    return expirySeconds(await readSettings(await this.#sessions.shared())) * 1000 || undefined;
   }
 
   async dropReader(): Promise<void> {}

@@ -6,7 +6,7 @@ import { type GtidState, MariadbGtidPosition, MysqlGtidSet } from './binlog/gtid
 
 /*
  * With GTIDs, a UOW's position is the count of transactions up to it, which a promoted replica carries on. Without, it
- * is the number of its file and the offset at which it starts. A first byte says which. A restart token is a `Place`.
+ * is the number of its file and the offset at which it ends. A first byte says which. A restart token is a `Place`.
  */
 
 /** A place between two transactions. With GTIDs, the file only serves to tell whether the server still has our history. */
@@ -42,7 +42,7 @@ export function writeOffsetPosition(position: Buffer, file: number, offset: numb
 export function positionOf({ gtids, file, offset }: Pick<Place, 'gtids' | 'file' | 'offset'>): string {
   const position = Buffer.alloc(POSITION_BYTES);
   if (gtids) writeCountPosition(position, gtids.count);
-  else writeOffsetPosition(position, fileNumber(file), offset - 1);
+  else writeOffsetPosition(position, fileNumber(file), offset);
   return toHex(position);
 }
 

@@ -6,9 +6,10 @@ import type { MysqlSession, SessionSet } from '@/server/databases/mysql/session'
 import { TailraceError } from '@/server/errors';
 import type { Notify } from '@/server/sources/source';
 
-/** How long one attempt may hold up the application's writes while it waits for the other tables. */
-const ATTEMPT_MS = 200;
-const MAX_PAUSE_MS = 5000;
+/** How long attempts may hold up the application's writes, in turn. Most tables are free within the shortest. */
+const ATTEMPTS_MS = [20, 20, 20, 50, 20, 20, 20, 200];
+/** On MySQL a READ lock that is only waiting holds nobody up. */
+const HARMLESS_WAIT_MS = 1000;
 const GIVE_UP_MS = 300_000;
 const MAX_SESSIONS = 32;
 const [INTERRUPTED, TIMED_OUT, DEADLOCK, READ_ONLY] = [1317, 1205, 1213, 1290];
@@ -36,24 +37,51 @@ export async function openLockers(sessions: SessionSet, tables: TableName[], loc
 
 export async function unlock(lockers: Locker[]): Promise<void> {
   await Promise.all(lockers.map(({ session }) => session.execute('UNLOCK TABLES')));
+  await Promise.all(lockers.map(({ session }) => session.execute('ROLLBACK')));
 }
 
 /** Returns once no transaction that wrote to the tables is open, and none can write. */
 export async function lockAll(sessions: SessionSet, lockers: Locker[], notify: Notify): Promise<void> {
   const startedAt = Date.now();
-  const failures = new Map<Locker, number>();
+  const starvation = new Starvation();
   let order = lockers;
-  for (let attempt = 1; ; attempt++) {
-    const blocked = await attemptLocks(sessions, order, failures);
+  let notifiedAt = startedAt - 8000;
+  for (let attempt = 0; ; attempt++) {
+    const attemptMs = ATTEMPTS_MS[attempt % ATTEMPTS_MS.length]!;
+    const blocked = await attemptLocks(sessions, order, attemptMs, starvation);
     if (!blocked) return;
     await unlock(lockers);
     // A transaction that is stuck on one of our locks took this table earlier, so we take it earlier too.
     order = [blocked, ...order.filter((locker) => locker !== blocked)];
-    failures.set(blocked, (failures.get(blocked) ?? 0) + 1);
     const waiting = `open transactions that write to ${blocked.tables.map(qualifiedName).join(' or ')}`;
-    if (Date.now() - startedAt > GIVE_UP_MS) throw new TailraceError('busy', `The load is held up by ${waiting}.`);
-    if (attempt % 10 === 3) notify(`Waiting for ${waiting}.`);
-    await sleep(Math.min(MAX_PAUSE_MS, ATTEMPT_MS * 1.3 ** (attempt - 1)));
+    const elapsedMs = Date.now() - startedAt;
+    if (elapsedMs > GIVE_UP_MS) throw new TailraceError('busy', `The load is held up by ${waiting}.`);
+    if (Date.now() - notifiedAt >= 10_000) {
+      notify(`Waiting for ${waiting}.`);
+      notifiedAt = Date.now();
+    }
+    // The longer this takes, the less of the time the application waits for us.
+    await sleep(attemptMs * Math.min(1 + elapsedMs / 2000, 20));
+  }
+}
+
+/**
+ * MySQL lets writers overtake a READ lock for as long as they overlap, which on a hot table is for ever. A WRITE lock
+ * gets its turn, but can roll back a transaction that reads the table and then writes it, so it is a last resort.
+ */
+class Starvation {
+  readonly #longWaits = new Map<Locker, number>();
+  /** If WRITE locks fail too, the cause is a long transaction. */
+  #writeFailuresLeft = 3;
+
+  modeOf(locker: Locker): 'READ' | 'WRITE' {
+    return (this.#longWaits.get(locker) ?? 0) >= 3 && this.#writeFailuresLeft > 0 ? 'WRITE' : 'READ';
+  }
+
+  noteFailureAsFirst(locker: Locker): void {
+    if (this.modeOf(locker) === 'WRITE') this.#writeFailuresLeft--;
+    else if (locker.session.server.flavor === 'mysql')
+      this.#longWaits.set(locker, (this.#longWaits.get(locker) ?? 0) + 1);
   }
 }
 
@@ -61,32 +89,49 @@ export async function lockAll(sessions: SessionSet, lockers: Locker[], notify: N
 async function attemptLocks(
   sessions: SessionSet,
   order: Locker[],
-  failures: Map<Locker, number>,
+  attemptMs: number,
+  starvation: Starvation,
 ): Promise<Locker | undefined> {
   const control = await sessions.shared();
-  let leftMs = ATTEMPT_MS;
+  // The way to a distant server is no time spent waiting.
+  const sentAt = performance.now();
+  await control.execute('DO 0');
+  const roundTripMs = performance.now() - sentAt;
+  let leftMs = attemptMs;
   for (const locker of order) {
-    const { session, tables } = locker;
-    // MySQL lets writers overtake a READ lock for as long as they overlap. A WRITE lock gets its turn.
-    const mode = session.server.flavor === 'mysql' && (failures.get(locker) ?? 0) % 3 === 2 ? 'WRITE' : 'READ';
-    // The way to a distant server is no time spent waiting.
-    const sentAt = performance.now();
-    await session.execute('DO 0');
+    const mode = starvation.modeOf(locker);
+    const isFirst = locker === order[0];
+    let waitMs = Math.max(leftMs, ATTEMPTS_MS[0]!);
+    if (mode === 'WRITE') waitMs = Math.max(...ATTEMPTS_MS);
+    else if (isFirst && control.server.flavor === 'mysql') waitMs = HARMLESS_WAIT_MS;
     const startedAt = performance.now();
-    const roundTripMs = startedAt - sentAt;
-    let cancelling: Promise<unknown> | undefined;
-    const cancel = () => (cancelling = control.execute(`KILL QUERY ${session.id}`).catch(() => undefined));
-    const timer = setTimeout(() => void cancel(), Math.max(leftMs, ATTEMPT_MS / 10) + roundTripMs);
-    try {
-      await session.execute(`LOCK TABLES ${tables.map((table) => `${quoteTable(table)} ${mode}`).join(', ')}`);
-    } catch (error) {
-      if (hasErrno(error, INTERRUPTED, TIMED_OUT, DEADLOCK, READ_ONLY)) return locker;
-      throw error;
-    } finally {
-      clearTimeout(timer);
-      await cancelling;
+    if (!(await tryLock(control, locker, mode, waitMs + roundTripMs))) {
+      if (isFirst) starvation.noteFailureAsFirst(locker);
+      return locker;
     }
-    leftMs -= performance.now() - startedAt - roundTripMs;
+    if (!isFirst) leftMs -= performance.now() - startedAt - roundTripMs;
   }
   return undefined;
+}
+
+/** The server's own timeout counts in whole seconds, so `control` cancels the statement. */
+async function tryLock(
+  control: MysqlSession,
+  { session, tables }: Locker,
+  mode: string,
+  waitMs: number,
+): Promise<boolean> {
+  let cancelling: Promise<unknown> | undefined;
+  const cancel = () => void (cancelling = control.execute(`KILL QUERY ${session.id}`).catch(() => undefined));
+  const timer = setTimeout(cancel, waitMs);
+  try {
+    await session.execute(`LOCK TABLES ${tables.map((table) => `${quoteTable(table)} ${mode}`).join(', ')}`);
+    return true;
+  } catch (error) {
+    if (hasErrno(error, INTERRUPTED, TIMED_OUT, DEADLOCK, READ_ONLY)) return false;
+    throw error;
+  } finally {
+    clearTimeout(timer);
+    await cancelling;
+  }
 }

@@ -60,9 +60,9 @@ export class Tracker {
   }
 
   /** For a transaction's last event. */
-  passTransaction({ gtid, offset, commitTimeUs }: Transaction<unknown>, events: EventReader): void {
+  passTransaction({ gtid, commitTimeUs }: Transaction<unknown>, events: EventReader): void {
     const place = this.#place;
-    if (!place.gtids) writeOffsetPosition(this.position, this.#fileNumber, offset);
+    if (!place.gtids) writeOffsetPosition(this.position, this.#fileNumber, events.offset);
     else if (!gtid) throw gap('The server has stopped giving GTIDs to its transactions.');
     else if (place.gtids.add(gtid)) writeCountPosition(this.position, place.gtids.count);
     else {

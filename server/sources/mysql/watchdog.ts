@@ -2,13 +2,14 @@ import { qualifiedName } from '@/server/changes/table';
 import type { Checkpoint } from '@/server/changes/token';
 import type { Check } from '@/server/checks';
 import { findTables } from '@/server/databases/mysql/catalog';
-import type { MysqlSession, SessionSet } from '@/server/databases/mysql/session';
+import type { SessionSet } from '@/server/databases/mysql/session';
 import { TailraceError } from '@/server/errors';
 import type { SourceHealth, StreamOptions } from '@/server/sources/source';
+import { ExpiryMargin } from './expiry-margin';
 import { gap } from './faults';
-import { type BinlogEnd, listBinlogs, readBinlogEnd, readFileCreated, requireSameScheme } from './history';
-import { parseRestart, positionOf } from './positions';
-import { checkFilters, checkRowSettings, expirySeconds, readSettings } from './server-checks';
+import { readBinlogEnd, requireSameScheme } from './history';
+import { parseRestart } from './positions';
+import { checkFilters, checkRowSettings, readSettings } from './server-checks';
 import { checkChosenColumns } from './table-checks';
 
 const INTERVAL_MS = 10_000;
@@ -23,13 +24,14 @@ export class Watchdog {
   #failure?: TailraceError;
   #health: SourceHealth = { warnings: [] };
   #streamWarnings: Check[] = [];
-  #lastProbe?: { file: string; created: number };
+  readonly #margin: ExpiryMargin;
 
   constructor(
     readonly sessions: SessionSet,
     readonly options: StreamOptions,
   ) {
     this.confirmed = options.from;
+    this.#margin = new ExpiryMargin(sessions);
   }
 
   /** Runs the first round. */
@@ -82,36 +84,10 @@ export class Watchdog {
       const fault = catalog ? checkChosenColumns(tables[at]!, catalog) : missingTable(qualifiedName(tables[at]!));
       if (fault) faults.push(fault);
     }
-    const expiry = expirySeconds(settings) * 1000;
-    const { retainedBytes, ageMs } = await this.#measureNeededLog(session, end);
-    const expiresInMs = expiry > 0 ? Math.max(0, expiry - ageMs) : undefined;
-    if (expiry > 0 && ageMs > expiry / 2) {
-      faults.push({
-        name: 'binlog-expiry',
-        result: 'warning',
-        message: 'Binlog that we still need is over halfway to its expiry, at which the server removes it.',
-        fix: 'Let capture catch up, or raise binlog_expire_logs_seconds.',
-      });
-    }
-    this.#health = { retainedBytes, expiresInMs, warnings: faults.map((fault) => ({ ...fault, result: 'warning' })) };
+    const health = await this.#margin.measure(this.confirmed);
+    const warnings = faults.map((fault): Check => ({ ...fault, result: 'warning' }));
+    this.#health = { ...health, warnings: [...warnings, ...health.warnings] };
     this.#report();
-  }
-
-  /** A file's age counts from its last write, which is when the next one was begun. */
-  async #measureNeededLog(session: MysqlSession, end: BinlogEnd): Promise<{ retainedBytes?: number; ageMs: number }> {
-    const { position, restart } = this.confirmed;
-    if (position >= positionOf(end)) return { retainedBytes: 0, ageMs: 0 };
-    const place = parseRestart(restart);
-    const files = await listBinlogs(session);
-    // After a failover our file's name means nothing, and any of the new server's may be needed.
-    const at = place.server.equals(end.server) ? files.findIndex(({ file }) => file === place.file) : -1;
-    const needed = files.slice(Math.max(0, at));
-    const retainedBytes = needed.reduce((sum, { bytes }) => sum + bytes, at < 0 ? 0 : -place.offset);
-    const file = needed[1]?.file;
-    if (!file) return { retainedBytes, ageMs: 0 };
-    if (this.#lastProbe?.file !== file) this.#lastProbe = { file, created: await readFileCreated(this.sessions, file) };
-    const { now } = await session.queryOne<{ now: number }>('SELECT UNIX_TIMESTAMP() AS now');
-    return { retainedBytes, ageMs: (now - this.#lastProbe.created) * 1000 };
   }
 }
 

@@ -38,8 +38,9 @@ export class PreparedTransactions<Table> {
 
   /** Removes and returns the transaction that `commit` commits. */
   async take(commit: Transaction<Table>): Promise<Transaction<Table>> {
-    const prepared = this.remove(commit.xid) ?? (await this.#search(commit));
-    if ('xid' in prepared) return prepared;
+    const known = this.remove(commit.xid);
+    if (known && 'heldBytes' in known) return known;
+    const prepared = known ?? (await this.#search(commit));
     for await (const transaction of this.#read(prepared, this.findTable)) {
       if (transaction.xid === commit.xid) return transaction;
       break;

@@ -93,6 +93,8 @@ class Image {
 
 /** Writes the rows events of one table layout as changes. */
 export class RowWriter {
+  /** Only shows what was logged, even if that is too little to repeat the change. */
+  lenient = false;
   /** For the event that is open. */
   shape: TableShape;
   readonly #wholeShape: TableShape;
@@ -131,7 +133,7 @@ export class RowWriter {
     this.shape = narrow && this.#lacksOld(this.kept) ? this.#narrowShape : this.#wholeShape;
     this.#format = format;
     this.#fields = format.compressed ? new FieldReader(inflateMariadb(bytes, fields.at, end)) : fields;
-    if (this.shape === this.#narrowShape) this.#requireIdentity();
+    if (this.shape === this.#narrowShape && !this.lenient) this.#requireIdentity();
   }
 
   /** Writes the open event's rows. */
@@ -161,8 +163,6 @@ export class RowWriter {
 
   #requireIdentity(): void {
     const { key } = this.shape;
-    // With no column metadata there is no key to look for.
-    if (this.shape.columns[0]?.name === '@1') return;
     if (key.length === 0 || this.#lacksOld(key.map((at) => this.kept[at]!))) throw this.#tooNarrow('find its row');
   }
 
@@ -215,9 +215,12 @@ export class RowWriter {
           out.uint8(start === NULL ? Tag.Null : Tag.Absent);
           continue;
         }
+        if (mayBeDiff && from === image && this.#isDiff[column]) {
+          this.#writeDiffs(out, bytes, column);
+          continue;
+        }
         const cell = startCell(out);
-        if (mayBeDiff && from === image && this.#isDiff[column]) this.#writeDiffs(out, bytes, column);
-        else formats[column]!.write(out, bytes, start, from.ends[column]!);
+        formats[column]!.write(out, bytes, start, from.ends[column]!);
         endCell(out, cell);
       }
     } catch (error) {
@@ -229,8 +232,13 @@ export class RowWriter {
 
   #writeDiffs(out: ByteWriter, bytes: Buffer, column: number): void {
     const valueIn = ({ starts, ends }: Image) => new FieldReader(bytes, starts[column], ends[column]);
-    if (this.#old.starts[column]! < 0) throw this.#tooNarrow('rebuild a JSON value from a partial update');
+    if (this.#old.starts[column]! < 0) {
+      if (this.lenient) return out.uint8(Tag.Absent);
+      throw this.#tooNarrow('rebuild a JSON value from a partial update');
+    }
+    const cell = startCell(out);
     writePatchedJson(out, valueIn(this.#old), valueIn(this.#new));
+    endCell(out, cell);
   }
 }
 
