@@ -20,7 +20,7 @@ export type ApiInput<Route extends ApiRoute> = z.input<OperationAt<Route>['input
 export type ApiOutput<Route extends ApiRoute> = Sent<Exclude<Awaited<ReturnType<OperationAt<Route>['run']>>, null>>;
 
 type Arguments<Route extends ApiRoute> =
-  object extends ApiInput<Route>
+  Record<never, never> extends ApiInput<Route>
     ? [input?: ApiInput<Route>, signal?: AbortSignal]
     : [input: ApiInput<Route>, signal?: AbortSignal];
 

@@ -1,60 +1,93 @@
 'use client';
 
 import { signIn } from 'next-auth/react';
-import { useActionState } from 'react';
+import { useState, useTransition } from 'react';
+import { Button } from './button';
+import { Callout } from './callout';
+import { TextField } from './fields';
 import { plural } from './format';
 
-function describeRefusal(error: string | null | undefined): string {
-  if (error === 'CredentialsSignin') return 'Wrong user name or password.';
-  const seconds = /^throttled-(\d+)$/.exec(error ?? '')?.[1];
+const UNAVAILABLE = 'The login could not be checked. See whether “tailrace start” is running, and what it prints.';
+
+const refusals = new Map([
+  ['CredentialsSignin', 'Wrong user name or password.'],
+  ['no-role', 'You are in no group that has a role in Tailrace. Ask an Admin to give one of your groups a role.'],
+  ['disabled', 'Your account is disabled. An Admin can enable it.'],
+  ['name-taken', 'Another account here has your user name. Ask an Admin to remove it.'],
+  ['OAuthSignin', 'The single sign-on provider does not answer. Try again, or log in with a password.'],
+  ['OAuthCallback', 'Single sign-on did not finish. Try again; “tailrace start” prints the cause.'],
+  ['Callback', 'The single sign-on provider refused the login, or it was cancelled.'],
+]);
+
+function describeRefusal(error: string): string {
+  const seconds = /^throttled-(\d+)$/.exec(error)?.[1];
   if (seconds) return `Too many attempts. Try again in ${plural(Number(seconds), 'second')}.`;
-  return 'The login could not be checked. See whether “tailrace start” is running, and what it prints.';
+  return refusals.get(error) ?? UNAVAILABLE;
 }
 
-interface Attempt {
-  username?: string;
-  refusal?: string;
+/** Goes to `destination`, or else returns the word for what went wrong. */
+export async function logInWithPassword(username: string, password: string, destination: string) {
+  const result = await signIn('credentials', { username, password, redirect: false }).catch(() => undefined);
+  if (!result?.ok || result.error) return result?.error ?? 'unavailable';
+  location.replace(destination);
 }
 
-export function LoginForm({ destination }: { destination: string }) {
-  const [{ username, refusal }, logIn, pending] = useActionState<Attempt, FormData>(async (_, form) => {
-    const { username, password } = Object.fromEntries(form) as Record<string, string>;
-    const result = await signIn('credentials', { username, password, redirect: false }).catch(() => undefined);
-    if (!result?.ok || result.error) return { username, refusal: describeRefusal(result?.error) };
-    location.replace(destination);
-    return { username };
-  }, {});
+interface Props {
+  destination: string;
+  /** The word with which single sign-on has sent the user back. */
+  error?: string;
+  /** The origin that the provider returns to, if there is a provider. */
+  singleSignOnAt?: string;
+}
 
+export function LoginForm({ destination, error, singleSignOnAt }: Props) {
+  const [refusal, setRefusal] = useState(error);
+  const [pending, startTransition] = useTransition();
+
+  const startSingleSignOn = () => {
+    // Its cookies must be set under the host name that the provider returns to.
+    if (location.origin === singleSignOnAt) void signIn('sso', { callbackUrl: destination });
+    else location.assign(`${singleSignOnAt}/login?${new URLSearchParams({ next: destination })}`);
+  };
   return (
-    <form action={logIn} className="space-y-4">
-      <label className="block space-y-1.5">
-        <span className="block font-medium">User name</span>
-        <input
-          name="username"
-          defaultValue={username}
-          required
-          autoFocus
-          autoComplete="username"
-          autoCapitalize="none"
-          spellCheck={false}
-          className="field h-9 w-full"
-        />
-      </label>
-      <label className="block space-y-1.5">
-        <span className="block font-medium">Password</span>
-        <input name="password" type="password" required autoComplete="current-password" className="field h-9 w-full" />
-      </label>
-      {refusal && !pending && (
-        <p role="alert" className="rounded-md bg-bad-soft px-3 py-2 text-bad">
-          {refusal}
-        </p>
+    <form
+      method="post"
+      className="space-y-4"
+      onSubmit={(event) => {
+        event.preventDefault();
+        const { username, password } = Object.fromEntries(new FormData(event.currentTarget)) as Record<string, string>;
+        setRefusal(undefined);
+        startTransition(async () => setRefusal(await logInWithPassword(username!, password!, destination)));
+      }}
+    >
+      {singleSignOnAt && (
+        <>
+          <Button variant="primary" className="h-9 w-full justify-center" onClick={startSingleSignOn}>
+            Continue with single sign-on
+          </Button>
+          <p className="flex items-center gap-3 text-xs text-muted before:flex-1 before:border-t before:border-line after:flex-1 after:border-t after:border-line">
+            or with a password
+          </p>
+        </>
       )}
-      <button
-        disabled={pending}
-        className="h-9 w-full rounded-md bg-ink font-medium text-canvas hover:opacity-90 disabled:opacity-70"
+      <TextField
+        label="User name"
+        name="username"
+        required
+        autoFocus={!singleSignOnAt}
+        autoComplete="username"
+        autoCapitalize="none"
+      />
+      <TextField label="Password" name="password" type="password" required autoComplete="current-password" />
+      {refusal && <Callout tone="bad">{describeRefusal(refusal)}</Callout>}
+      <Button
+        type="submit"
+        variant={singleSignOnAt ? 'plain' : 'primary'}
+        pending={pending}
+        className="h-9 w-full justify-center"
       >
-        {pending ? 'Logging in…' : 'Log in'}
-      </button>
+        Log in
+      </Button>
     </form>
   );
 }

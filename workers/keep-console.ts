@@ -1,8 +1,7 @@
 import { once } from 'node:events';
 import { setTimeout as sleep } from 'node:timers/promises';
-import { hasUsers } from '@/server/control/users';
 import { messageOf } from '@/server/errors';
-import { type RunningConsole, startConsole } from './console';
+import { firstRunNotice, type RunningConsole, startConsole } from './console';
 
 const RESTART_MS = 2000;
 
@@ -15,8 +14,7 @@ export async function keepConsole(
   const stopping = once(stop, 'abort');
   let running: RunningConsole | undefined = await startConsole(address);
   say(`The console is at ${running.url}`);
-  if (!(await hasUsers()))
-    say('Nobody can log in yet. Set TAILRACE_ADMIN_PASSWORD and start again, then log in as admin.');
+  for (const line of await firstRunNotice(running.url)) say(line);
 
   const keep = async () => {
     while (!stop.aborted) {

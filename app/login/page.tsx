@@ -1,15 +1,16 @@
 import { redirect } from 'next/navigation';
-import { currentActor } from '@/app/auth';
+import { consoleOrigin, currentActor } from '@/app/auth';
 import { readQuery, type SearchParams } from '@/app/query';
-import { CodeBlock } from '@/components/code-block';
+import { FirstAdminForm } from '@/components/access/first-admin-form';
 import { LoginForm } from '@/components/login-form';
 import { Logo } from '@/components/logo';
+import { offersSingleSignOn } from '@/server/control/access/single-sign-on';
 import { hasUsers } from '@/server/control/users';
 
 export const metadata = { title: 'Log in' };
 
 export default async function LoginPage({ searchParams }: { searchParams: SearchParams }) {
-  const { next = '/' } = await readQuery(searchParams);
+  const { next = '/', error } = await readQuery(searchParams);
   // Only a path of this site: browsers read `//host`, `/\host` and those with white space between as other sites.
   const destination = /^\/(?!\/)[!-[\]-~]*$/.test(next) && !next.includes('//') ? next : '/';
   if (await currentActor()) redirect(destination);
@@ -23,16 +24,16 @@ export default async function LoginPage({ searchParams }: { searchParams: Search
         {(await hasUsers()) ? (
           <>
             <h1 className="text-base font-semibold">Log in</h1>
-            <LoginForm destination={destination} />
+            <LoginForm
+              destination={destination}
+              error={error}
+              singleSignOnAt={(await offersSingleSignOn()) ? consoleOrigin() : undefined}
+            />
           </>
         ) : (
           <>
             <h1 className="text-base font-semibold">Create the first user</h1>
-            <p className="text-muted">There is no default password. Choose one, and start Tailrace again with it:</p>
-            <CodeBlock text={`export TAILRACE_ADMIN_PASSWORD='…'\ntailrace start`} />
-            <p className="text-muted">
-              Then reload this page and log in as <code className="text-ink">admin</code>.
-            </p>
+            <FirstAdminForm />
           </>
         )}
       </div>

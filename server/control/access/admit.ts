@@ -3,7 +3,7 @@ import { type Actor, authorize, hasRole } from '@/server/control/actor';
 import { badConfig, type ConnectionDefinition, storedConnection } from '@/server/control/config/definitions';
 import { type ConfigDocument, describePath, type Path, pathKey } from '@/server/control/config/document';
 import { type SplitConfig, storedConfig } from '@/server/control/config/secret-values';
-import { type Connection, metadata } from '@/server/control/metadata';
+import { metadata } from '@/server/control/metadata';
 import { hostOf, parseUrl } from '@/server/databases/url';
 import { TailraceError } from '@/server/errors';
 import { requireAllowed } from './folders';
@@ -116,10 +116,9 @@ function restoreSecrets(config: unknown, { template, secrets }: SplitConfig, roo
 }
 
 /** A link made since the connection was admitted may lead its folder elsewhere. */
-export async function recheckConfinement(connection: Connection): Promise<void> {
-  if (connection.confined && connection.kind === 'file') {
-    await requireAllowed(pathsNamedBy(storedConnection(connection).url));
-  }
+export async function recheckConfinement(name: string): Promise<void> {
+  const row = await (await metadata()).connection.findFirst({ where: { name, kind: 'file', confined: true } });
+  if (row) await requireAllowed(pathsNamedBy(storedConnection(row).url));
 }
 
 function isRecord(value: unknown): value is Record<string, unknown> {

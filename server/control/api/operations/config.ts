@@ -41,7 +41,7 @@ function sectionOperations<Section extends keyof ExportedConfig>(
 ) {
   const one = `${/^[aeiou]/.test(noun) ? 'an' : 'a'} ${noun}`;
   const find = async (actor: Actor, name: string) => {
-    const defined = (await exportConfig(actor))[section] ?? {};
+    const defined: Record<string, object> = (await exportConfig(actor))[section] ?? {};
     return Object.hasOwn(defined, name) ? { name, config: defined[name]! } : null;
   };
   return {
