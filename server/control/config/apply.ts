@@ -20,11 +20,16 @@ export interface ApplyOptions extends PlanOptions, RemoveOptions {
 }
 
 /** Changes nothing unless every check passes. Once it returns, every later commit to the config's tables is captured. */
-export async function applyConfig(actor: Actor, document: ConfigDocument, options: ApplyOptions = {}): Promise<Plan> {
+export async function applyConfig(
+  actor: Actor,
+  document: ConfigDocument | (() => Promise<ConfigDocument>),
+  options: ApplyOptions = {},
+): Promise<Plan> {
   authorize(actor, 'dba');
   const { notify = () => undefined } = options;
   return withLock('config', notify, async () => {
-    const plan = await workOutPlan(await admitDocument(actor, document), options);
+    const given = typeof document === 'function' ? await document() : document;
+    const plan = await workOutPlan(await admitDocument(actor, given), options);
     const { changes, checks } = plan;
     options.onPlan?.({ changes, checks });
     requirePassed(checks.map((found) => ({ ...found, message: `${found.subject}: ${found.message}` })));
