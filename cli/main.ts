@@ -2,8 +2,10 @@ import { Command, CommanderError } from 'commander';
 import { version } from '@/package.json';
 import { closeMetadata } from '@/server/control/metadata';
 import { codeOf, describeProblem, toProblem } from '@/server/errors';
+import { addAlertCommands } from './commands/alerts';
 import { addCdctCommands } from './commands/cdct';
 import { addConfigCommands } from './commands/config';
+import { addImportCommand } from './commands/import';
 import { addLogCommands } from './commands/log';
 import { addLoggerCommands } from './commands/logger';
 import { addSchemaCommand } from './commands/schema';
@@ -11,6 +13,7 @@ import { addStartCommand } from './commands/start';
 import { addUserCommands } from './commands/users';
 import { addTokenCommands } from './commands/tokens';
 import { addWorkerCommands } from './commands/workers';
+import { addWorkflowCommands } from './commands/workflow';
 import { say } from './output';
 
 const BAD_USAGE = 2;
@@ -31,6 +34,9 @@ addLoggerCommands(program);
 addLogCommands(program);
 addCdctCommands(program);
 addTokenCommands(program);
+addWorkflowCommands(program);
+addAlertCommands(program);
+addImportCommand(program);
 addUserCommands(program);
 addSchemaCommand(program);
 

@@ -3,6 +3,14 @@ import { parsePort } from '@/cli/arguments';
 import { say } from '@/cli/output';
 import { stopSignal } from '@/cli/signals';
 
+interface StartOptions {
+  port: number;
+  host: string;
+  console: boolean;
+  metricsPort?: number;
+  metricsHost: string;
+}
+
 export function addStartCommand(program: Command): void {
   program
     .command('start')
@@ -10,14 +18,22 @@ export function addStartCommand(program: Command): void {
     .option('--port <number>', "the console's port", parsePort, 3000)
     .option('--host <address>', "the console's address", '127.0.0.1')
     .option('--no-console', 'run the workers only')
-    .action(async (options: { port: number; host: string; console: boolean }) => {
+    .option('--metrics-port <number>', 'serve /metrics and /health on this port, with no login', parsePort)
+    .option('--metrics-host <address>', "that port's address", '127.0.0.1')
+    .action(async (options: StartOptions) => {
       const stop = stopSignal();
       const { runListener } = await import('@/workers/listener');
+      const { runScheduler } = await import('@/workers/scheduler');
+      const { runMonitor } = await import('@/workers/monitor');
       const log = (message: string) => say(`${new Date().toISOString()} ${message}`);
+      if (options.metricsPort !== undefined) {
+        const { serveMetrics } = await import('@/workers/monitor-server');
+        log(`Metrics are at ${await serveMetrics(options.metricsHost, options.metricsPort, stop)}/metrics`);
+      }
       const served =
         options.console && (await (await import('@/workers/keep-console')).keepConsole(options, stop, log));
       log('The Listener is running. Ctrl-C stops it.');
-      await runListener(stop, log);
+      await Promise.all([runListener, runScheduler, runMonitor].map((run) => run(stop, log)));
       if (served) await served.stopped;
     });
 }

@@ -1,4 +1,5 @@
 import { z } from 'zod';
+import { alertsConfig } from './alerts';
 import { choice, flag, list, name, named, tablePattern } from './common';
 import { CONNECTION_KINDS, type ConnectionKind, connectionKind } from './connection-kind';
 import { DEFAULT_MAP, extractionMap } from './extraction-map';
@@ -7,6 +8,7 @@ import { kafkaOptions } from './kafka-options';
 import { logSettings } from './log-settings';
 import { runSettings } from './run-settings';
 import { sqlOptions } from './sql-options';
+import { workflowConfig } from './workflow';
 
 /** An entry that may be written as its table name alone. */
 function tableEntry<Shape extends z.ZodRawShape>(settings: Shape) {
@@ -101,4 +103,6 @@ export const configFile = z.strictObject({
   groups: named(groupConfig).default({}),
   extractions: named(application).default({}),
   publishers: named(application).default({}),
+  workflows: named(workflowConfig).default({}),
+  alerts: alertsConfig.optional(),
 });

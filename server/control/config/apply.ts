@@ -29,7 +29,7 @@ export async function applyConfig(
   const { notify = () => undefined } = options;
   return withLock('config', notify, async () => {
     const given = typeof document === 'function' ? await document() : document;
-    const plan = await workOutPlan(await admitDocument(actor, given), options);
+    const plan = await workOutPlan(actor, await admitDocument(actor, given), options);
     const { changes, checks } = plan;
     options.onPlan?.({ changes, checks });
     requirePassed(checks.map((found) => ({ ...found, message: `${found.subject}: ${found.message}` })));
@@ -54,6 +54,7 @@ export async function applyConfig(
     }
     for (const { name } of removed('connection')) await removeConnection(actor, name);
     await auditChanges(actor, plan);
+    for (const section of plan.sections) await section.apply();
     return { changes, checks };
   });
 }
@@ -73,6 +74,7 @@ async function auditChanges(actor: Actor, { changes, stored, declared }: Working
     return connections.has(name) ? { url: connections.get(name)!.template } : undefined;
   };
   for (const change of changes) {
+    if (['workflow', 'alerts'].includes(change.kind)) continue;
     if (change.kind === 'registration' || (change.action !== 'create' && change.action !== 'update')) continue;
     await audit(actor, change.action, `${change.kind} ${change.name}`, {
       before: templateIn(stored, change),

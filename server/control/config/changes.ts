@@ -5,7 +5,7 @@ import { toProblem } from '@/server/errors';
 export interface Change {
   /** `keep` is for what the config lacks, and only pruning would remove. */
   action: 'create' | 'update' | 'remove' | 'keep';
-  kind: 'connection' | 'group' | 'registration' | 'extraction' | 'publisher';
+  kind: 'connection' | 'group' | 'registration' | 'extraction' | 'publisher' | 'workflow' | 'alerts';
   name: string;
   detail?: string;
 }
@@ -19,6 +19,11 @@ export interface SubjectCheck extends Check {
 export interface Plan {
   changes: Change[];
   checks: SubjectCheck[];
+}
+
+/** The plan for a section that stores itself, once all else is applied. */
+export interface SectionPlan extends Plan {
+  apply(): Promise<void>;
 }
 
 export function hasFailed(checks: Check[]): boolean {

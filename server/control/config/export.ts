@@ -1,7 +1,9 @@
 import { qualifiedName } from '@/server/changes/table';
 import { type Actor, authorize } from '@/server/control/actor';
+import { exportAlerts } from '@/server/control/alerts/settings';
 import { type Group, metadata } from '@/server/control/metadata';
 import { type CurrentRegistration, currentRegistrations } from '@/server/control/registrations';
+import { exportWorkflows } from '@/server/control/workflows/plan';
 import { type ApplicationKind, groupConfig, SECTIONS } from '@/server/schemas/config';
 import { DEFAULT_MAP } from '@/server/schemas/extraction-map';
 import { TableIndex } from '@/server/schemas/table-pattern';
@@ -25,7 +27,7 @@ export async function exportConfig(actor: Actor): Promise<ExportedConfig> {
       (config[SECTIONS[kind]] ??= {})[application.name] = application.config as object;
     }
   }
-  return config;
+  return { ...config, ...(await exportWorkflows()), ...(await exportAlerts()) };
 }
 
 /** A table that left the config stays registered until it is pruned. */

@@ -1,10 +1,12 @@
 import { qualifiedName } from '@/server/changes/table';
 import { admitDocument } from '@/server/control/access/admit';
 import { type Actor, authorize } from '@/server/control/actor';
+import { planAlerts } from '@/server/control/alerts/settings';
 import { metadata } from '@/server/control/metadata';
 import { notFound } from '@/server/control/groups';
+import { planWorkflows } from '@/server/control/workflows/plan';
 import { SECTIONS } from '@/server/schemas/config';
-import { type Change, changeBetween, hasFailed, type Plan } from './changes';
+import { type Change, changeBetween, hasFailed, type Plan, type SectionPlan } from './changes';
 import { badConfig, byName, declaredDefinitions, type Definitions, readStoredDefinitions } from './definitions';
 import type { ConfigDocument } from './document';
 import { type ApplicationPlan, planApplication } from './plan-application';
@@ -26,16 +28,18 @@ export interface WorkingPlan extends Plan {
   declared: Definitions;
   groups: GroupPlan[];
   applications: ApplicationPlan[];
+  sections: SectionPlan[];
 }
 
 /** Changes nothing. */
 export async function planConfig(actor: Actor, document: ConfigDocument, options: PlanOptions = {}): Promise<Plan> {
   authorize(actor, 'dba');
-  const { changes, checks } = await workOutPlan(await admitDocument(actor, document), options);
+  const { changes, checks } = await workOutPlan(actor, await admitDocument(actor, document), options);
   return { changes, checks };
 }
 
 export async function workOutPlan(
+  actor: Actor,
   document: ConfigDocument,
   { prune = false, coldStart, logPassword }: PlanOptions,
 ): Promise<WorkingPlan> {
@@ -62,6 +66,14 @@ export async function workOutPlan(
     declared,
     groups: [],
     applications: [],
+    sections: [
+      await planAlerts(actor, document, prune === true),
+      await planWorkflows(actor, document, {
+        all: { connections, groups, applications: byName(applications) },
+        declared,
+        prune: prune === true,
+      }),
+    ],
     changes: connectionChanges(stored, declared),
     checks: [],
   };
@@ -106,6 +118,8 @@ export async function workOutPlan(
     }
   }
   plan.changes.push(...leftovers(stored, declared, prune === true ? 'remove' : 'keep'));
+  plan.changes.push(...plan.sections.flatMap(({ changes }) => changes));
+  plan.checks.push(...plan.sections.flatMap(({ checks }) => checks));
   return plan;
 }
 

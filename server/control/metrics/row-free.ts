@@ -1,4 +1,4 @@
-import { type Actor, roles } from '@/server/control/actor';
+import { type Actor, hasRole } from '@/server/control/actor';
 import type { ErrorCode } from '@/server/errors';
 
 /** Errors about servers and settings. Any other may quote a key or a value. */
@@ -42,5 +42,5 @@ export function withoutRowData<Problem extends Described>(problem: Problem): Pro
 }
 
 export function problemFor<Problem extends Described>(actor: Actor, problem: Problem): Problem {
-  return roles.indexOf(actor.role) >= roles.indexOf('dba') ? problem : withoutRowData(problem);
+  return hasRole(actor, 'dba') ? problem : withoutRowData(problem);
 }

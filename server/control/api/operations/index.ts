@@ -1,18 +1,26 @@
 import { accountOperations, adminOperations } from './access';
 import { catalogueOperations } from './catalogue';
 import { configOperations } from './config';
+import { importOperations } from './import';
+import { monitoringOperations } from './monitoring';
 import { referenceOperations } from './reference';
 import { loggerOperations } from './logger';
 import { schemaOperations } from './schemas';
 import { tokenOperations } from './tokens';
+import { setupOperations } from './setup';
 import { workerOperations } from './workers';
+import { workflowOperations } from './workflows';
 
 /** The whole API, under the headings of its reference. */
 export const sections = {
   Workers: workerOperations,
   Config: configOperations,
+  'Setting up and browsing': setupOperations,
   'Loggers and log files': loggerOperations,
   'Restart control': tokenOperations,
+  Workflows: workflowOperations,
+  Monitoring: monitoringOperations,
+  Import: importOperations,
   Catalogue: catalogueOperations,
   'Message schemas': schemaOperations,
   'Your account': accountOperations,

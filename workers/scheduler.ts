@@ -1,0 +1,54 @@
+import { missedRun } from '@/server/control/alerts/conditions';
+import { fireAlert } from '@/server/control/alerts/firing';
+import { metadata } from '@/server/control/metadata';
+import { claimWorkflow, GRACE_MS, queueDueRun } from '@/server/control/workflows/runs';
+import { messageOf } from '@/server/errors';
+import { Alarm } from './alarm';
+import { carryOutRun } from './scheduler-run';
+
+const POLL_MS = 1000;
+
+/** Queues the runs that are due, and carries out every run that no other process has, until `stop`. */
+export async function runScheduler(stop: AbortSignal, say: (message: string) => void): Promise<void> {
+  const alarm = new Alarm();
+  const running = new Map<string, Promise<void>>();
+  stop.addEventListener('abort', alarm.ring);
+
+  const carryOut = async (name: string) => {
+    const lease = await claimWorkflow(name);
+    if (!lease) return;
+    const state = await carryOutRun(name, lease, { stop }).finally(() => lease.release());
+    if (state) say(`workflow ${name}: ${state}`);
+  };
+
+  const round = async () => {
+    const { workflow, workflowRun } = await metadata();
+    const workflows = await workflow.findMany({ select: { name: true, nextRunAt: true } });
+    if (workflows.length === 0) return;
+    const due = workflows.filter(({ nextRunAt }) => nextRunAt && nextRunAt.getTime() <= Date.now());
+    for (const { name } of due) {
+      const row = await workflow.findFirst({ where: { name, nextRunAt: { lte: new Date() } } });
+      if (!row) continue;
+      if (Date.now() - row.nextRunAt!.getTime() > GRACE_MS) await fireAlert(missedRun(name, row.nextRunAt!));
+      if (!running.has(name)) await queueDueRun(row);
+    }
+    const where = { activeName: { in: workflows.map(({ name }) => name) } };
+    for (const { workflowName: name } of await workflowRun.findMany({ where, select: { workflowName: true } })) {
+      if (running.has(name) || stop.aborted) continue;
+      const run = carryOut(name).catch((error) => say(`workflow ${name}: ${messageOf(error)}`));
+      running.set(
+        name,
+        run.finally(() => running.delete(name)),
+      );
+    }
+  };
+
+  let lastFault: string | undefined;
+  while (!stop.aborted) {
+    await round().catch((error) => {
+      if (lastFault !== messageOf(error)) say(`Schedules are held up: ${(lastFault = messageOf(error))}`);
+    });
+    await alarm.wait(POLL_MS - (Date.now() % POLL_MS));
+  }
+  await Promise.all(running.values());
+}
