@@ -62,7 +62,9 @@ export class Flow {
 
 /** One PostgreSQL server for the enclosing `describe`. Nothing of Tailrace's connects as a superuser. */
 export function useFlows() {
-  const postgres = useServer({ settings: { max_replication_slots: '100', max_wal_senders: '40' } });
+  const postgres = useServer({
+    settings: { max_replication_slots: '100', max_wal_senders: '40', max_connections: '200' },
+  });
   return async (sql = ORDERS, env?: Environment) =>
     new Flow(await install(env), await postgres.createDatabase(sql), await postgres.createDatabase());
 }
