@@ -1,3 +1,4 @@
+import { setFlagsFromString } from 'node:v8';
 import { Command, CommanderError } from 'commander';
 import { version } from '@/package.json';
 import { closeMetadata } from '@/server/control/metadata';
@@ -17,6 +18,9 @@ import { addWorkflowCommands } from './commands/workflow';
 import { say } from './output';
 
 const BAD_USAGE = 2;
+
+// Optimising Prisma's query compiler costs a command a third of its CPU time, and gains it nothing.
+setFlagsFromString('--no-wasm-dynamic-tiering --no-wasm-tier-up');
 
 const program = new Command('tailrace')
   .description('Change data capture from database logs, delivered exactly once.')

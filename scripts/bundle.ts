@@ -1,6 +1,6 @@
 import { mkdir, readFile, rename, writeFile } from 'node:fs/promises';
 import { dirname, join } from 'node:path';
-import { build, type OutputFile } from 'esbuild';
+import { build, type OutputFile, type Plugin } from 'esbuild';
 import { root } from './paths';
 
 /** Each file in dist/, and its source. */
@@ -9,6 +9,20 @@ const entryPoints = {
   'console-server': './workers/console-server.ts',
   'workers/logger': './workers/logger.ts',
   'workers/extractor': './workers/extractor.ts',
+};
+
+/** Every command loads these, and finding their hundreds of files took half of its start-up time. */
+const INLINED = /^(zod|yaml|commander|cli-progress|pg|pg-copy-streams|@prisma\/[\w-]+)(\/|$)/;
+const NATIVE = /^(libsql|pg-native|@libsql\/)/;
+
+const leavePackagesOutside: Plugin = {
+  name: 'leave-packages-outside',
+  setup(plugin) {
+    plugin.onResolve({ filter: /^(?:[a-z]|@[a-z])/ }, ({ path, importer }) => {
+      const inlined = importer.includes('node_modules') ? !NATIVE.test(path) : INLINED.test(path);
+      return inlined ? undefined : { external: true };
+    });
+  },
 };
 
 async function replaceFile({ path, contents }: OutputFile): Promise<void> {
@@ -36,7 +50,11 @@ export async function bundle(): Promise<void> {
     format: 'esm',
     platform: 'node',
     target: 'node20.19',
-    packages: 'external',
+    plugins: [leavePackagesOutside],
+    banner: {
+      js: `import { createRequire as requireFrom } from 'node:module'; const require = requireFrom(import.meta.url);`,
+    },
+    minifyWhitespace: true,
     sourcemap: true,
     write: false,
     logLevel: 'warning',

@@ -26,6 +26,8 @@ export class Committer {
   #mayCommit = true;
   #backlog = false;
   #uncommitted?: { sinceMs: number; changes: number };
+  /** The ledger as of the last parcel written. It has already noted the shapes in the next. */
+  #written: ApplicationState;
   #saved: { state: ApplicationState; atMs: number };
 
   constructor(target: Target, pace: Pace, ledger: Ledger, meter: Meter, events: CommitEvents) {
@@ -34,6 +36,7 @@ export class Committer {
     this.#ledger = ledger;
     this.#meter = meter;
     this.#events = events;
+    this.#written = ledger.state;
     this.#saved = { state: ledger.state, atMs: Date.now() };
   }
 
@@ -50,6 +53,7 @@ export class Committer {
     }
     if (end) this.#ledger.advance(end);
     for (const [table, tokens] of parcel.splitAt ?? []) this.#ledger.advanceTable(table, tokens);
+    this.#written = this.#ledger.state;
     this.#backlog = parcel.backlog ?? false;
     if (parcel.splitAt) {
       while (this.#inFlight.length > 1) await this.#inFlight[0];
@@ -61,7 +65,7 @@ export class Committer {
 
   /** Commits every finished UOW, and waits for it. Returns false if the target holds part of another. */
   async settle(): Promise<boolean> {
-    if (this.#uncommitted || this.#ledger.state !== this.#saved.state) await this.#commitNow();
+    if (this.#uncommitted || this.#written !== this.#saved.state) await this.#commitNow();
     while (this.#inFlight.length > 0) await this.#inFlight[0];
     clearTimeout(this.#timer);
     return this.#mayCommit;
@@ -80,15 +84,15 @@ export class Committer {
     if (this.#uncommitted) {
       dueAtMs = this.#uncommitted.sinceMs + (this.#backlog ? busyMs : idleMs);
     } else {
-      this.#meter.durable(this.#ledger.state.checkpoint.position);
-      if (this.#ledger.state === this.#saved.state) return;
+      this.#meter.durable(this.#written.checkpoint.position);
+      if (this.#written === this.#saved.state) return;
     }
     if (dueAtMs <= Date.now()) this.#commit();
     else this.#timer = setTimeout(this.#commitIfDue, dueAtMs - Date.now());
   };
 
   #commit(): void {
-    const { state } = this.#ledger;
+    const state = this.#written;
     const changes = this.#uncommitted?.changes ?? 0;
     this.#uncommitted = undefined;
     this.#events.onCommit();

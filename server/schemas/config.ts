@@ -1,7 +1,7 @@
 import { z } from 'zod';
 import { alertsConfig } from './alerts';
 import { choice, flag, list, name, named, tablePattern } from './common';
-import { CONNECTION_KINDS, type ConnectionKind, connectionKind } from './connection-kind';
+import { CONNECTION_KINDS, type ConnectionKind, connectionKind, isSqlTarget } from './connection-kind';
 import { DEFAULT_MAP, extractionMap } from './extraction-map';
 import { fileOptions } from './file-options';
 import { kafkaOptions } from './kafka-options';
@@ -69,10 +69,6 @@ export const SECTIONS = { extraction: 'extractions', publisher: 'publishers' } a
 
 export function applicationKindFor(target: ConnectionKind): ApplicationKind {
   return target === 'kafka' ? 'publisher' : 'extraction';
-}
-
-export function isSqlTarget(target: ConnectionKind | undefined): boolean {
-  return target !== 'kafka' && target !== 'file';
 }
 
 const withKeys = (options: z.ZodObject, keys: z.ZodRawShape) =>

@@ -16,3 +16,7 @@ export function connectionKind(url: string): ConnectionKind | undefined {
   const scheme = url.trim().split(':', 1)[0]!.toLowerCase();
   return Object.hasOwn(KINDS, scheme) ? KINDS[scheme as keyof typeof KINDS] : undefined;
 }
+
+export function isSqlTarget(kind: ConnectionKind | undefined): boolean {
+  return kind !== 'kafka' && kind !== 'file';
+}

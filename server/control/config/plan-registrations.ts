@@ -35,7 +35,7 @@ export function matchRegistrations(
   tables: DescribedTable[],
   current: CurrentRegistration[],
 ): { wanted: WantedRegistration[]; extra: CurrentRegistration[] } {
-  requireDroppedColumns(tables);
+  requireMappedColumns(tables);
   const unclaimed = new Map(current.map((registration) => [qualifiedName(registration), registration]));
   const wanted = tables.map(({ selection, entry, shape }): WantedRegistration => {
     const found = unclaimed.get(qualifiedName(selection));
@@ -69,10 +69,14 @@ function mapsOf({ maps }: RegistrationConfig, shape: TableShape): Record<string,
   return Object.fromEntries(entries);
 }
 
-/** A misspelt name would let the column through. */
-function requireDroppedColumns(tables: DescribedTable[]): void {
+/** A misspelt name in `drop` would let the column through. */
+function requireMappedColumns(tables: DescribedTable[]): void {
   for (const entry of new Set(tables.map((table) => table.entry))) {
-    for (const typed of Object.values(entry.maps).flatMap(({ drop }) => drop)) {
+    for (const typed of Object.values(entry.maps).flatMap((map) => [
+      ...map.drop,
+      ...map.beforeImages,
+      ...map.changeIndicators,
+    ])) {
       const shapes = tables.filter((table) => table.entry === entry).map(({ shape }) => shape);
       if (shapes.some((shape) => findColumn(allColumns(shape), typed))) continue;
       const fix = isPattern(entry.name)
@@ -80,7 +84,7 @@ function requireDroppedColumns(tables: DescribedTable[]): void {
         : `Choose from ${shapes[0]!.columns.map(({ name }) => name).join(', ')}.`;
       throw new TailraceError(
         'bad-config',
-        `A map of ${entry.name} drops ${typed}, which is not a captured column.`,
+        `A map of ${entry.name} names ${typed}, which is not a captured column.`,
         fix,
       );
     }
