@@ -61,8 +61,9 @@ class Image {
     const bitmap = fields.skip((all.length + 7) >> 3);
     let whole = true;
     for (let column = 0; column < all.length; column++) whole &&= hasBit(fields.bytes, bitmap, column);
+    if (whole && this.present === all) return;
     this.present = whole ? all : all.filter((column) => hasBit(fields.bytes, bitmap, column));
-    if (!whole) this.starts.fill(ABSENT);
+    this.starts.fill(ABSENT);
   }
 
   /** Returns the image's end. Its NULL bitmap covers only the columns that are present. */
@@ -158,7 +159,7 @@ export class RowWriter {
   }
 
   #lacksOld(columns: number[]): boolean {
-    return columns.some((column) => this.#old.starts[column] === ABSENT);
+    return columns.some((column) => !this.#old.present.includes(column));
   }
 
   #requireIdentity(): void {
