@@ -6,6 +6,8 @@ export interface Column<Row> {
   /** Aligned right, with digits of one width. */
   numeric?: boolean;
   wraps?: boolean;
+  /** Wraps, and takes all the width that the other columns leave. */
+  fills?: boolean;
   /** For a column of buttons: aligned right, with its title for screen readers only. */
   actions?: boolean;
 }
@@ -18,8 +20,8 @@ interface Props<Row> {
 }
 
 export function DataTable<Row>({ label, rows, columns, footer }: Props<Row>) {
-  const cellClass = ({ numeric, wraps, actions }: Column<Row>) =>
-    `px-3 first:pl-4 last:pr-4 ${numeric || actions ? 'text-right tabular-nums' : 'text-left'} ${wraps ? 'min-w-56' : 'whitespace-nowrap'}`;
+  const cellClass = ({ numeric, wraps, fills, actions }: Column<Row>) =>
+    `px-3 first:pl-4 last:pr-4 ${numeric || actions ? 'text-right tabular-nums' : 'text-left'} ${fills ? 'w-full min-w-56' : wraps ? 'min-w-56' : 'whitespace-nowrap'}`;
   return (
     <div className="panel">
       {/* Focusable, so that the keyboard can scroll a table that is wider than the screen. */}

@@ -7,8 +7,15 @@ import { capitalize, withQuery } from './format';
 
 const TYPING_PAUSE_MS = 150;
 
+interface FiltersProps {
+  keep?: Record<string, string | undefined>;
+  /** For a search that is costly: typed text waits for Enter. */
+  onEnter?: boolean;
+  children: ReactNode;
+}
+
 /** Keeps its fields in the query string as they change, along with `keep`. */
-export function Filters({ keep, children }: { keep?: Record<string, string>; children: ReactNode }) {
+export function Filters({ keep, onEnter, children }: FiltersProps) {
   const router = useRouter();
   const timer = useRef<ReturnType<typeof setTimeout>>(undefined);
   useEffect(() => () => clearTimeout(timer.current), []);
@@ -21,7 +28,10 @@ export function Filters({ keep, children }: { keep?: Record<string, string>; chi
   return (
     <form
       className="flex flex-wrap gap-2 max-sm:w-full"
-      onChange={(event) => apply(event.currentTarget, event.target instanceof HTMLSelectElement ? 0 : TYPING_PAUSE_MS)}
+      onChange={({ target, currentTarget }) => {
+        if (target instanceof HTMLSelectElement) apply(currentTarget, 0);
+        else if (!onEnter) apply(currentTarget, TYPING_PAUSE_MS);
+      }}
       onSubmit={(event) => {
         event.preventDefault();
         apply(event.currentTarget, 0);
@@ -45,7 +55,8 @@ export function SearchFilter({ label, value = '' }: { label: string; value?: str
   const input = useFollowing<HTMLInputElement>(value);
   useEffect(() => {
     const focusOnSlash = (event: KeyboardEvent) => {
-      if (event.key !== '/' || event.ctrlKey || event.metaKey || event.target instanceof HTMLInputElement) return;
+      const typing = event.target instanceof HTMLInputElement || event.target instanceof HTMLTextAreaElement;
+      if (event.key !== '/' || event.ctrlKey || event.metaKey || typing) return;
       event.preventDefault();
       input.current?.focus();
     };
@@ -107,6 +118,35 @@ export function SelectFilter({ name, label, value = '', options, optional, capit
         ))}
       </select>
       <ChevronDown className="icon pointer-events-none absolute right-2 size-3.5 text-muted" />
+    </label>
+  );
+}
+
+interface TextProps {
+  name: string;
+  label: string;
+  value?: string;
+  placeholder?: string;
+  /** The id of a `datalist`. */
+  list?: string;
+  className?: string;
+}
+
+export function TextFilter({ label, value = '', className = '', ...rest }: TextProps) {
+  const input = useFollowing<HTMLInputElement>(value);
+  return (
+    <label
+      className={`field flex items-center gap-2 pr-0 outline-offset-1 outline-accent has-focus-visible:outline-2 ${className}`}
+    >
+      <span className="shrink-0 text-muted">{label}</span>
+      <input
+        ref={input}
+        defaultValue={value}
+        autoComplete="off"
+        spellCheck={false}
+        className="h-full w-full min-w-0 pr-2 font-medium outline-none placeholder:font-normal placeholder:text-muted"
+        {...rest}
+      />
     </label>
   );
 }

@@ -6,6 +6,7 @@ import { LogOutButton } from '@/components/log-out-button';
 import { Logo } from '@/components/logo';
 import { Navigation } from '@/components/navigation';
 import { ThemeSwitch } from '@/components/theme-switch';
+import { ROLE_TITLES } from '@/server/schemas/roles';
 
 export default async function ConsoleLayout({ children }: { children: ReactNode }) {
   const actor = await requireActor();
@@ -18,12 +19,17 @@ export default async function ConsoleLayout({ children }: { children: ReactNode 
         <Link href="/" prefetch={false} className="rounded-md px-1 py-0.5 text-[15px] md:px-2">
           <Logo />
         </Link>
-        <Navigation />
+        <Navigation role={actor.role} />
         <div className="flex items-center gap-1.5 md:mt-auto md:border-t md:pt-3">
-          <p className="min-w-0 flex-1 pl-2 leading-4 max-md:hidden">
-            <span className="block truncate font-medium">{actor.name}</span>
-            <span className="text-xs text-muted capitalize">{actor.role === 'dba' ? 'DBA' : actor.role}</span>
-          </p>
+          <Link
+            href="/account"
+            prefetch={false}
+            title="Your account"
+            className="min-w-0 flex-1 rounded-md px-2 py-1 leading-4 hover:bg-sunken"
+          >
+            <span className="block truncate font-medium max-md:max-w-24">{actor.name}</span>
+            <span className="text-xs text-muted max-md:hidden">{ROLE_TITLES[actor.role]}</span>
+          </Link>
           <ThemeSwitch initial={await chosenTheme()} />
           <LogOutButton />
         </div>

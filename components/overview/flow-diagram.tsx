@@ -1,16 +1,33 @@
+import { Plus } from 'lucide-react';
+import { LinkButton } from '@/components/button';
+import { withQuery } from '@/components/format';
+import { WorkerNotices } from '@/components/workers/worker-notices';
 import type { WorkerStatus } from '@/server/control/status';
 import type { Flow } from '@/server/control/views/overview';
-import { Notice } from './notice';
 import { DeliveryStep, LoggerStep, SourceStep } from './steps';
 import { type Rates, workerKey, workersOf } from './use-live-flows';
 
+interface Props {
+  flow: Flow;
+  rates: Rates;
+  live: boolean;
+  mayDefine: boolean;
+}
+
 /** Source, Logger and deliveries: side by side on wide screens, stacked on narrow ones. */
-export function FlowDiagram({ flow, rates, live }: { flow: Flow; rates: Rates; live: boolean }) {
+export function FlowDiagram({ flow, rates, live, mayDefine }: Props) {
   const ratesOf = (worker: WorkerStatus) => rates[workerKey(worker)] ?? [];
   const flowing = (worker: WorkerStatus) => live && worker.rowsPerSecond > 0;
   return (
     <section aria-label={`Group ${flow.group}`} className="space-y-2 pt-1">
-      <h2 className="text-[15px] font-semibold wrap-anywhere">{flow.group}</h2>
+      <div className="flex items-end justify-between gap-3">
+        <h2 className="text-[15px] font-semibold wrap-anywhere">{flow.group}</h2>
+        {mayDefine && (
+          <LinkButton variant="quiet" small href={`/setup${withQuery({ group: flow.group })}`}>
+            <Plus /> Add a target
+          </LinkButton>
+        )}
+      </div>
       <div className="grid grid-cols-1 items-start lg:grid-cols-[minmax(0,5fr)_minmax(0,7fr)_minmax(0,8fr)]">
         <SourceStep flow={flow} />
         <div className="flex max-lg:flex-col lg:items-start">
@@ -27,13 +44,12 @@ export function FlowDiagram({ flow, rates, live }: { flow: Flow; rates: Rates; l
           ))}
           {flow.deliveries.length === 0 && (
             <li className="mt-3 rounded-lg border border-dashed border-line-strong p-3 text-muted lg:mt-0 lg:ml-8">
-              Nothing delivers these changes yet. Add an extraction of this group to{' '}
-              <code className="text-xs text-ink">tailrace.yaml</code>.
+              Nothing delivers these changes yet. They wait in the log files.
             </li>
           )}
         </ul>
       </div>
-      <Notices flow={flow} />
+      <WorkerNotices workers={workersOf(flow)} />
     </section>
   );
 }
@@ -44,40 +60,5 @@ function Pipe({ flowing, className = '' }: { flowing: boolean; className?: strin
       data-flowing={flowing}
       className={`pipe shrink-0 max-lg:ml-[30px] max-lg:h-5 max-lg:w-0.5 lg:mt-[30px] lg:h-0.5 lg:w-8 ${className}`}
     />
-  );
-}
-
-function Notices({ flow }: { flow: Flow }) {
-  const workers = workersOf(flow);
-  // A Logger and a real-time extraction report the same warnings of their source.
-  const warnings = new Map(
-    workers.flatMap(({ activity }) => activity?.source?.warnings ?? []).map((warning) => [warning.message, warning]),
-  );
-  return (
-    <>
-      {workers.map((worker) => {
-        if (worker.error === null) return null;
-        const name = worker.kind === 'logger' ? 'The Logger' : worker.name;
-        const failed = worker.state === 'failed';
-        return (
-          <Notice
-            key={workerKey(worker)}
-            tone={failed ? 'bad' : 'warn'}
-            title={`${name} ${failed ? 'has failed' : 'had an error'}`}
-            message={worker.error}
-            fix={worker.fix}
-          />
-        );
-      })}
-      {[...warnings.values()].map(({ name, result, message, fix }) => (
-        <Notice
-          key={message}
-          tone={result === 'failed' ? 'bad' : 'warn'}
-          title={`Source check: ${name}`}
-          message={message}
-          fix={fix}
-        />
-      ))}
-    </>
   );
 }

@@ -1,17 +1,18 @@
 'use client';
 
-import { Activity } from 'lucide-react';
+import { Activity, Plus } from 'lucide-react';
+import type { ReactNode } from 'react';
 import { Badge } from '@/components/badge';
-import { CodeBlock } from '@/components/code-block';
+import { LinkButton } from '@/components/button';
 import { EmptyState } from '@/components/empty-state';
 import { Figures, Unit } from '@/components/facts';
 import { formatDuration, formatRate } from '@/components/format';
 import { PageHeader } from '@/components/page-header';
+import { isActive, NoFigure } from '@/components/workers/figures';
+import { Notice } from '@/components/workers/worker-notices';
 import type { WorkerStatus } from '@/server/control/status';
 import type { Flow } from '@/server/control/views/overview';
 import { FlowDiagram } from './flow-diagram';
-import { Notice } from './notice';
-import { isActive, NoFigure } from './steps';
 import { useLiveFlows, workersOf } from './use-live-flows';
 
 const faults = {
@@ -25,20 +26,28 @@ const faults = {
   },
 };
 
-const exampleConfig = `connections:
-  shop: { url: "postgres://cdc:\${PASSWORD}@db1/shop" }
-  warehouse: { url: "postgres://etl@db2/warehouse" }
-groups:
-  shop: { connection: shop, tables: ["public.*"] }
-extractions:
-  to-warehouse: { group: shop, target: warehouse }`;
-
-export function LiveOverview({ initial }: { initial: Flow[] }) {
+export function LiveOverview({
+  initial,
+  mayDefine,
+  banner,
+}: {
+  initial: Flow[];
+  mayDefine: boolean;
+  banner?: ReactNode;
+}) {
   const { flows, rates, fault } = useLiveFlows(initial);
   return (
     <>
       <PageHeader
         title="Overview"
+        actions={
+          mayDefine &&
+          flows.length > 0 && (
+            <LinkButton variant="primary" href="/setup">
+              <Plus /> New flow
+            </LinkButton>
+          )
+        }
         badge={
           <Badge tone={fault ? 'bad' : 'good'} dot>
             {fault ? 'Not live' : 'Live'}
@@ -47,24 +56,29 @@ export function LiveOverview({ initial }: { initial: Flow[] }) {
       >
         Every flow, from its source through its Logger to its targets.
       </PageHeader>
-      <div role="status" className="empty:m-0">
-        {fault && <Notice tone="bad" message="The figures below are the last that it sent." {...faults[fault]} />}
-      </div>
+      {fault && <Notice tone="bad" message="The figures below are the last that it sent." {...faults[fault]} />}
+      {banner}
       {flows.length === 0 ? (
         <EmptyState icon={Activity} title="Nothing is flowing yet">
           <p>
-            Describe a flow in <code>tailrace.yaml</code>:
+            A flow reads the changes in a database’s log and delivers them to another database, to Kafka or to files.
           </p>
-          <CodeBlock text={exampleConfig} />
-          <p>
-            Then run <code>tailrace apply -f tailrace.yaml</code>, and it appears here.
-          </p>
+          {mayDefine ? (
+            <div className="flex justify-center gap-2 pt-1">
+              <LinkButton variant="primary" href="/setup">
+                Set up a flow
+              </LinkButton>
+              <LinkButton href="/config">Paste a tailrace.yaml</LinkButton>
+            </div>
+          ) : (
+            <p>A DBA or an admin can set one up.</p>
+          )}
         </EmptyState>
       ) : (
         <div className={`space-y-5 ${fault ? 'grayscale' : ''}`}>
           <Totals workers={flows.flatMap(workersOf)} />
           {flows.map((flow) => (
-            <FlowDiagram key={flow.group} flow={flow} rates={rates} live={!fault} />
+            <FlowDiagram key={flow.group} flow={flow} rates={rates} live={!fault} mayDefine={mayDefine} />
           ))}
         </div>
       )}

@@ -1,4 +1,5 @@
 import { useEffect, useState } from 'react';
+import { api, ApiError } from '@/components/api';
 import type { WorkerStatus } from '@/server/control/status';
 import type { Flow } from '@/server/control/views/overview';
 
@@ -34,13 +35,9 @@ function withSample(flows: Flow[], earlier: Rates): LiveFlows {
 
 async function fetchFlows(): Promise<Flow[] | NonNullable<LiveFlows['fault']>> {
   try {
-    const response = await fetch('/api/overview', { signal: AbortSignal.timeout(ANSWER_TIMEOUT_MS) });
-    if (response.status === 401) location.replace('/login');
-    // Any other error status is a proxy's.
-    if (!response.ok) return response.status === 500 ? 'failing' : 'unreachable';
-    return ((await response.json()) as { flows: Flow[] }).flows;
-  } catch {
-    return 'unreachable';
+    return (await api('GET /flows', {}, AbortSignal.timeout(ANSWER_TIMEOUT_MS))).flows;
+  } catch (error) {
+    return error instanceof ApiError && error.code !== 'connection-failed' ? 'failing' : 'unreachable';
   }
 }
 

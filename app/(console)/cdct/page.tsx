@@ -1,9 +1,12 @@
-import { Files } from 'lucide-react';
-import Link from 'next/link';
+import { Download, Files, Search } from 'lucide-react';
 import { notFound } from 'next/navigation';
 import { requireActor } from '@/app/auth';
 import { readQuery, type SearchParams, wholeNumber } from '@/app/query';
+import { apiUrl } from '@/components/api';
+import { AutoRefresh } from '@/components/auto-refresh';
 import { LogFileState } from '@/components/badge';
+import { LinkButton, TextLink } from '@/components/button';
+import { Timeline } from '@/components/cdct/timeline';
 import { DataTable } from '@/components/data-table';
 import { EmptyState } from '@/components/empty-state';
 import { Figures } from '@/components/facts';
@@ -11,10 +14,12 @@ import { Filters, SelectFilter } from '@/components/filters';
 import { formatBytes, formatCount } from '@/components/format';
 import { PageHeader } from '@/components/page-header';
 import { SlicePager } from '@/components/pager';
+import { changesPath, logFilePath, workerPath } from '@/components/paths';
 import { Time } from '@/components/time';
 import { SequenceToken } from '@/components/token';
 import { readCdct } from '@/server/control/views/cdct';
 import { listGroupNames } from '@/server/control/views/groups';
+import { hasRole } from '@/server/schemas/roles';
 
 export const metadata = { title: 'CDCT' };
 
@@ -31,8 +36,7 @@ export default async function CdctPage({ searchParams }: { searchParams: SearchP
         <PageHeader title="CDCT">{description}</PageHeader>
         <EmptyState icon={Files} title="No log files yet">
           <p>
-            Add a group to <code>tailrace.yaml</code> and run <code>tailrace apply</code>. Its Logger’s files will be
-            listed here.
+            Once a <TextLink href="/setup">flow is set up</TextLink>, its Logger’s files are listed here.
           </p>
         </EmptyState>
       </>
@@ -47,9 +51,21 @@ export default async function CdctPage({ searchParams }: { searchParams: SearchP
       <PageHeader
         title="CDCT"
         actions={
-          <Filters>
-            <SelectFilter name="group" label="Group" value={group} options={groups} />
-          </Filters>
+          <>
+            <Filters>
+              <SelectFilter name="group" label="Group" value={group} options={groups} />
+            </Filters>
+            {hasRole(actor, 'dba') && (
+              <>
+                <a href={apiUrl('GET /groups/{name}/dump', { name: group })} download className="button">
+                  <Download /> Dump as JSON
+                </a>
+                <LinkButton href={changesPath({ group })}>
+                  <Search /> Search changes
+                </LinkButton>
+              </>
+            )}
+          </>
         }
       >
         {description}
@@ -57,8 +73,8 @@ export default async function CdctPage({ searchParams }: { searchParams: SearchP
       {files.items.length === 0 ? (
         <EmptyState icon={Files} title="No log files yet">
           <p>
-            The first appears once this group’s Logger has run, under <code>tailrace start</code> or{' '}
-            <code>tailrace logger run {group}</code>.
+            The first appears once{' '}
+            <TextLink href={workerPath({ kind: 'logger', name: group })}>this group’s Logger</TextLink> has run.
           </p>
         </EmptyState>
       ) : (
@@ -71,6 +87,8 @@ export default async function CdctPage({ searchParams }: { searchParams: SearchP
               'Units of work': formatCount(totals.uows),
             }}
           />
+          <AutoRefresh everyMs={5000} />
+          <Timeline group={group} files={files.items} />
           <DataTable
             label="Log files"
             rows={files.items}
@@ -79,13 +97,9 @@ export default async function CdctPage({ searchParams }: { searchParams: SearchP
               {
                 title: 'File',
                 cell: ({ number }) => (
-                  <Link
-                    href={`/cdct/${encodeURIComponent(group)}/${number}`}
-                    prefetch={false}
-                    className="link font-medium tabular-nums"
-                  >
+                  <TextLink href={logFilePath(group, number)} className="font-medium tabular-nums">
                     File {number}
-                  </Link>
+                  </TextLink>
                 ),
               },
               { title: 'State', cell: (file) => <LogFileState closed={file.closedAt !== null} /> },

@@ -1,17 +1,19 @@
-import { SearchX, Table2 } from 'lucide-react';
-import Link from 'next/link';
+import { Plus, SearchX, Table2 } from 'lucide-react';
 import { requireActor } from '@/app/auth';
 import { readQuery, type SearchParams, wholeNumber } from '@/app/query';
 import { RegistrationStatus } from '@/components/badge';
+import { LinkButton, TextLink } from '@/components/button';
 import { DataTable } from '@/components/data-table';
 import { EmptyState } from '@/components/empty-state';
 import { Filters, SearchFilter, SelectFilter } from '@/components/filters';
-import { capitalize, formatCount } from '@/components/format';
+import { capitalize, formatCount, withQuery } from '@/components/format';
 import { PageHeader } from '@/components/page-header';
 import { PagePager } from '@/components/pager';
+import { registrationPath } from '@/components/paths';
 import { Time } from '@/components/time';
 import { listGroupNames } from '@/server/control/views/groups';
 import { listRegistrations } from '@/server/control/views/registrations';
+import { hasRole } from '@/server/schemas/roles';
 
 export const metadata = { title: 'Registrations' };
 
@@ -27,7 +29,19 @@ export default async function RegistrationsPage({ searchParams }: { searchParams
 
   return (
     <>
-      <PageHeader title="Registrations">The tables whose changes are captured.</PageHeader>
+      <PageHeader
+        title="Registrations"
+        actions={
+          hasRole(actor, 'dba') &&
+          groups.length > 0 && (
+            <LinkButton variant="primary" href={`/registrations/new${withQuery({ group })}`}>
+              <Plus /> Add tables
+            </LinkButton>
+          )
+        }
+      >
+        The tables whose changes are captured.
+      </PageHeader>
       {(filtered || registrations.total > 0) && (
         <Filters>
           <SearchFilter label="Search tables" value={search} />
@@ -44,7 +58,7 @@ export default async function RegistrationsPage({ searchParams }: { searchParams
             name="condense"
             label="Condense"
             value={condense}
-            options={['part', 'none']}
+            options={['part', 'full', 'none']}
             optional
             capitalized
           />
@@ -59,9 +73,9 @@ export default async function RegistrationsPage({ searchParams }: { searchParams
             {
               title: 'Table',
               cell: ({ id, table }) => (
-                <Link href={`/registrations/${encodeURIComponent(id)}`} prefetch={false} className="link font-medium">
+                <TextLink href={registrationPath(id)} className="font-medium">
                   {table}
-                </Link>
+                </TextLink>
               ),
             },
             { title: 'Group', cell: (row) => row.group },
@@ -78,15 +92,12 @@ export default async function RegistrationsPage({ searchParams }: { searchParams
         />
       ) : filtered ? (
         <EmptyState icon={SearchX} title="No registration matches">
-          <Link href="/registrations" prefetch={false} className="link">
-            Clear the filters
-          </Link>
+          <TextLink href="/registrations">Clear the filters</TextLink>
         </EmptyState>
       ) : (
         <EmptyState icon={Table2} title="No tables are registered">
           <p>
-            List them under a group’s <code>tables</code> in <code>tailrace.yaml</code>, and run{' '}
-            <code>tailrace apply</code>.
+            Choose them as you <TextLink href="/setup">set up a flow</TextLink>.
           </p>
         </EmptyState>
       )}

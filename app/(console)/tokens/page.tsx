@@ -41,8 +41,11 @@ export default async function TokensPage({ searchParams }: { searchParams: Searc
       {application === undefined ? (
         <EmptyState icon={History} title="No applications yet">
           <p>
-            Add an extraction to <code>tailrace.yaml</code> and run <code>tailrace apply</code>. Its tokens will be
-            listed here.
+            Once a{' '}
+            <Link href="/setup" prefetch={false} className="link">
+              flow is set up
+            </Link>
+            , its tokens are listed here.
           </p>
         </EmptyState>
       ) : (
@@ -136,11 +139,7 @@ async function TokenHistory({ actor, application, query }: Props) {
     >
       {history.items.length === 0 ? (
         <EmptyState icon={History} heading="h3" title={table ? 'It has never moved alone' : 'No token has moved yet'}>
-          {!table && (
-            <p>
-              The first appears once this application has run, under <code>tailrace start</code> or by hand.
-            </p>
-          )}
+          {!table && <p>The first appears once this application has run.</p>}
         </EmptyState>
       ) : (
         <DataTable

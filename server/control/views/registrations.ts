@@ -2,6 +2,7 @@ import { qualifiedName, type TableShape } from '@/server/changes/table';
 import type { Checkpoint } from '@/server/changes/token';
 import { type Actor, authorize } from '@/server/control/actor';
 import { fromJson, metadata, type Registration } from '@/server/control/metadata';
+import type { MapConfig } from '@/server/schemas/extraction-map';
 import { type ConnectionView, connectionView } from './connection';
 import { compareNames, nameMatcher } from './names';
 import { type Page, PAGE_SIZE, pageOf, placePage } from './paging';
@@ -43,7 +44,7 @@ export interface RegistrationDetail extends RegistrationSummary {
   /** The version that was asked for, or else the latest. */
   shown: { version: number; shape: TableShape } | null;
   versions: Page<VersionSummary>;
-  maps: { name: string; applicationName: string; droppedColumns: string[] }[];
+  maps: { name: string; applicationName: string; config: MapConfig }[];
 }
 
 export async function listRegistrations(
@@ -104,7 +105,7 @@ export async function findRegistration(
       .map(({ name, applicationName, config }) => ({
         name,
         applicationName,
-        droppedColumns: fromJson<{ drop: string[] }>(config).drop,
+        config: fromJson<MapConfig>(config),
       })),
   };
 }

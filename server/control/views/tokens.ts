@@ -1,9 +1,11 @@
+import { qualifiedName } from '@/server/changes/table';
 import { type Actor, authorize } from '@/server/control/actor';
+import { requireApplication } from '@/server/control/applications';
 import { metadata, type TokenHistory } from '@/server/control/metadata';
+import { TableIndex } from '@/server/schemas/table-pattern';
 import { type ConnectionView, connectionView } from './connection';
 import { compareNames, nameMatcher } from './names';
 import { type Cursor, type Page, pageOf, type Slice, sliceOf } from './paging';
-import { tableOf } from './registrations';
 
 export interface ApplicationSummary {
   name: string;
@@ -48,7 +50,7 @@ export async function listCurrentTokens(
 ): Promise<Page<TableToken>> {
   authorize(actor, 'viewer');
   const { tokenHistory } = await metadata();
-  const tables = pageOf((await tablesOf(applicationName)).filter(nameMatcher(search)).sort(compareNames), page);
+  const tables = pageOf((await listDeliveredTables(actor, applicationName)).filter(nameMatcher(search)), page);
   const newest = await tokenHistory.groupBy({
     by: ['tableName'],
     where: { applicationName, tableName: { in: tables.items } },
@@ -83,13 +85,22 @@ export async function listTokenHistory(
   return { ...slice, items: slice.items.map(entryOf) };
 }
 
-async function tablesOf(applicationName: string): Promise<string[]> {
-  const { registration } = await metadata();
-  const rows = await registration.findMany({
-    where: { status: 'active', group: { applications: { some: { name: applicationName } } } },
+/** The qualified names of the active tables that an application chooses, sorted. */
+export async function listDeliveredTables(actor: Actor, applicationName: string): Promise<string[]> {
+  authorize(actor, 'viewer');
+  const { row, config } = await requireApplication(applicationName);
+  const rows = await (
+    await metadata()
+  ).registration.findMany({
+    where: {
+      groupName: row.groupName,
+      status: 'active',
+      condense: config.mode === 'real-time' ? undefined : { not: 'none' },
+    },
     select: { schemaName: true, tableName: true },
   });
-  return rows.map(tableOf);
+  const index = new TableIndex(rows.map(({ schemaName, tableName }) => ({ schema: schemaName, name: tableName })));
+  return [...index.select(config.tables, config.exclude).chosen.keys()].map(qualifiedName).sort(compareNames);
 }
 
 function entryOf({ id, tableName, sequence, restart, reason, actor, at }: TokenHistory): TokenEntry {

@@ -1,17 +1,21 @@
-import Link from 'next/link';
+import { Plus, Search } from 'lucide-react';
 import { notFound } from 'next/navigation';
 import { requireActor } from '@/app/auth';
 import { readQuery, readSegment, type SearchParams, wholeNumber } from '@/app/query';
 import { Badge, RegistrationStatus } from '@/components/badge';
+import { LinkButton, TextLink } from '@/components/button';
 import { DataTable } from '@/components/data-table';
 import { Facts } from '@/components/facts';
 import { capitalize, formatCount, withQuery } from '@/components/format';
 import { PageHeader, Section } from '@/components/page-header';
 import { PagePager } from '@/components/pager';
+import { changesPath, registrationPath, workerPath } from '@/components/paths';
+import { RegistrationButtons } from '@/components/registrations/registration-buttons';
 import { Time } from '@/components/time';
 import { Token } from '@/components/token';
 import type { TableShape } from '@/server/changes/table';
 import { findRegistration } from '@/server/control/views/registrations';
+import { hasRole } from '@/server/schemas/roles';
 
 export const metadata = { title: 'Registration' };
 
@@ -28,7 +32,9 @@ export default async function RegistrationPage({ params, searchParams }: Props) 
     page: wholeNumber(query.page),
   });
   if (!registration) notFound();
-  const { shown, since, chosenColumns, latestVersion, versions } = registration;
+  const { shown, since, chosenColumns, latestVersion, versions, group, table } = registration;
+  const editable = hasRole(actor, 'dba') && registration.status !== 'history';
+  const mapPath = `${registrationPath(registration.id)}/map`;
 
   return (
     <>
@@ -36,10 +42,20 @@ export default async function RegistrationPage({ params, searchParams }: Props) 
         title={registration.table}
         parent={{ title: 'Registrations', href: '/registrations' }}
         badge={<RegistrationStatus status={registration.status} />}
+        actions={
+          <>
+            {hasRole(actor, 'dba') && (
+              <LinkButton href={changesPath({ group, table })}>
+                <Search /> Changes
+              </LinkButton>
+            )}
+            {editable && <RegistrationButtons {...registration} fullImages={shown?.shape.fullImages ?? false} />}
+          </>
+        }
       />
       <Facts
         facts={{
-          Group: registration.group,
+          Group: <TextLink href={workerPath({ kind: 'logger', name: group })}>{group}</TextLink>,
           Source: registration.source.address,
           Condense: capitalize(registration.condense),
           'Captured columns': chosenColumns ? `${formatCount(chosenColumns.length)} chosen` : 'All, present and future',
@@ -55,17 +71,50 @@ export default async function RegistrationPage({ params, searchParams }: Props) 
           <Columns shape={shown.shape} />
         </Section>
       )}
-      <Section title="Extraction maps" note="The columns that an extraction sees.">
+      <Section
+        title="Extraction maps"
+        note="The columns that an extraction sees."
+        actions={
+          editable && (
+            <LinkButton small href={mapPath}>
+              <Plus /> New map
+            </LinkButton>
+          )
+        }
+      >
         <DataTable
           label="Extraction maps"
           rows={registration.maps}
           columns={[
-            { title: 'Map', cell: (map) => <span className="font-medium">{map.name}</span> },
+            {
+              title: 'Map',
+              cell: ({ name }) =>
+                editable ? (
+                  <TextLink href={mapPath + withQuery({ name })} className="font-medium">
+                    {name}
+                  </TextLink>
+                ) : (
+                  <span className="font-medium">{name}</span>
+                ),
+            },
             { title: 'Default application name', cell: (map) => map.applicationName },
             {
               title: 'Dropped columns',
               wraps: true,
-              cell: ({ droppedColumns }) => droppedColumns.join(', ') || <span className="text-muted">None</span>,
+              cell: ({ config }) => <Names names={config.drop} />,
+            },
+            {
+              title: 'Added columns',
+              wraps: true,
+              cell: ({ config: { include, beforeImages, changeIndicators } }) => (
+                <Names
+                  names={[
+                    ...include,
+                    ...beforeImages.map((name) => `DTL__BI_${name}`),
+                    ...changeIndicators.map((name) => `DTL__CI_${name}`),
+                  ]}
+                />
+              ),
             },
           ]}
         />
@@ -80,9 +129,9 @@ export default async function RegistrationPage({ params, searchParams }: Props) 
               title: 'Version',
               cell: ({ version }) => (
                 <span className="flex items-center gap-2">
-                  <Link href={withQuery({ ...query, version })} prefetch={false} className="link font-medium">
+                  <TextLink href={withQuery({ ...query, version })} className="font-medium">
                     Version {version}
-                  </Link>
+                  </TextLink>
                   {version === latestVersion && <Badge>Latest</Badge>}
                 </span>
               ),
@@ -96,6 +145,10 @@ export default async function RegistrationPage({ params, searchParams }: Props) 
       </Section>
     </>
   );
+}
+
+function Names({ names }: { names: string[] }) {
+  return names.join(', ') || <span className="text-muted">None</span>;
 }
 
 function describeImages({ fullImages }: TableShape): string {

@@ -1,8 +1,9 @@
-import { SearchX } from 'lucide-react';
+import { Search, SearchX } from 'lucide-react';
 import { notFound } from 'next/navigation';
 import { requireActor } from '@/app/auth';
 import { readQuery, readSegment, type SearchParams, wholeNumber } from '@/app/query';
 import { LogFileState } from '@/components/badge';
+import { LinkButton, TextLink } from '@/components/button';
 import { DataTable } from '@/components/data-table';
 import { EmptyState } from '@/components/empty-state';
 import { Facts } from '@/components/facts';
@@ -10,9 +11,11 @@ import { Filters, SearchFilter } from '@/components/filters';
 import { formatBytes, formatCount, withQuery } from '@/components/format';
 import { PageHeader, Section } from '@/components/page-header';
 import { PagePager } from '@/components/pager';
+import { changesPath } from '@/components/paths';
 import { Time } from '@/components/time';
 import { SequenceToken, Token } from '@/components/token';
 import { findLogFile } from '@/server/control/views/cdct';
+import { hasRole } from '@/server/schemas/roles';
 
 export const metadata = { title: 'Log file' };
 
@@ -28,6 +31,7 @@ export default async function LogFilePage({ params, searchParams }: Props) {
   const group = readSegment((await params).group);
   const number = wholeNumber((await params).number) ?? notFound();
   const file = (await findLogFile(actor, group, number, { search, page: wholeNumber(query.page) })) ?? notFound();
+  const seesRows = hasRole(actor, 'dba');
 
   return (
     <>
@@ -35,6 +39,13 @@ export default async function LogFilePage({ params, searchParams }: Props) {
         title={`File ${number} of ${group}`}
         parent={{ title: 'CDCT', href: `/cdct${withQuery({ group })}` }}
         badge={<LogFileState closed={file.closedAt !== null} />}
+        actions={
+          seesRows && (
+            <LinkButton variant="primary" href={changesPath({ group, file: number })}>
+              <Search /> Browse changes
+            </LinkButton>
+          )
+        }
       />
       <Facts
         facts={{
@@ -68,7 +79,17 @@ export default async function LogFilePage({ params, searchParams }: Props) {
             rows={file.tables.items}
             footer={<PagePager page={file.tables} query={query} noun="table" />}
             columns={[
-              { title: 'Table', cell: ({ table }) => <span className="font-medium">{table}</span> },
+              {
+                title: 'Table',
+                cell: ({ table }) =>
+                  seesRows ? (
+                    <TextLink href={changesPath({ group, file: number, table })} className="font-medium">
+                      {table}
+                    </TextLink>
+                  ) : (
+                    <span className="font-medium">{table}</span>
+                  ),
+              },
               { title: 'Inserts', numeric: true, cell: ({ inserts }) => <Count value={inserts} /> },
               { title: 'Updates', numeric: true, cell: ({ updates }) => <Count value={updates} /> },
               { title: 'Deletes', numeric: true, cell: ({ deletes }) => <Count value={deletes} /> },

@@ -1,0 +1,17 @@
+import { withQuery } from './format';
+
+export function workerPath({ kind, name }: { kind: string; name: string }): string {
+  return `/workers/${kind}/${encodeURIComponent(name)}`;
+}
+
+export function registrationPath(id: string): string {
+  return `/registrations/${encodeURIComponent(id)}`;
+}
+
+export function logFilePath(group: string, number: number): string {
+  return `/cdct/${encodeURIComponent(group)}/${number}`;
+}
+
+export function changesPath(search: { group: string; table?: string; key?: string; file?: number }): string {
+  return `/changes${withQuery(search)}`;
+}

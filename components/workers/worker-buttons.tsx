@@ -1,0 +1,118 @@
+'use client';
+
+import { CheckCheck, DatabaseBackup, Play, RotateCw, Square } from 'lucide-react';
+import { useState } from 'react';
+import { api } from '@/components/api';
+import { Callout } from '@/components/callout';
+import { ActionButton, Dialog, FormDialog } from '@/components/dialog';
+import { TextAreaField } from '@/components/fields';
+import type { WorkerStatus } from '@/server/control/status';
+
+const WAIT_SECONDS = 30;
+
+export function RunButtons({ worker: { kind, name, state, mode, paused } }: { worker: WorkerStatus }) {
+  const idle = state === 'stopped' || state === 'failed';
+  return (
+    <>
+      {(mode !== 'batch' || paused) && (
+        <ActionButton
+          variant={idle ? 'primary' : 'plain'}
+          label={
+            idle ? (
+              <>
+                <Play /> {mode === 'batch' ? 'Allow runs' : 'Start'}
+              </>
+            ) : (
+              <>
+                <RotateCw /> Restart
+              </>
+            )
+          }
+          action={() => api('POST /workers/{name}/restart', { name, kind })}
+        />
+      )}
+      {!idle && (
+        <ActionButton
+          label={
+            <>
+              <Square /> Stop
+            </>
+          }
+          action={() => api('POST /workers/{name}/stop', { name, kind })}
+        />
+      )}
+    </>
+  );
+}
+
+export function WaitButton({ name }: { name: string }) {
+  const [caughtUp, setCaughtUp] = useState(false);
+  const wait = async () => {
+    await api('POST /workers/{name}/wait', { name, timeoutSeconds: WAIT_SECONDS });
+    setCaughtUp(true);
+  };
+  return (
+    <>
+      <ActionButton
+        label={
+          <>
+            <CheckCheck /> Check delivery
+          </>
+        }
+        action={wait}
+      />
+      {caughtUp && (
+        <Dialog title={`${name} has caught up`} onClose={() => setCaughtUp(false)}>
+          <Callout tone="good">Everything that was committed before you asked has reached the target.</Callout>
+        </Dialog>
+      )}
+    </>
+  );
+}
+
+export function ReloadButton({ name }: { name: string }) {
+  return (
+    <FormDialog
+      label={
+        <>
+          <DatabaseBackup /> Reload…
+        </>
+      }
+      title={`Load tables of ${name} again`}
+      submit="Reload"
+      submitVariant="danger"
+      onSubmit={({ tables = '' }) =>
+        api('POST /applications/{name}/reload', {
+          name,
+          tables: tables
+            .split('\n')
+            .map((line) => line.trim())
+            .filter(Boolean),
+        })
+      }
+    >
+      <p className="text-muted">Their rows in the target are replaced by a fresh copy from the source.</p>
+      <TextAreaField
+        name="tables"
+        label="Tables"
+        hint="One name or pattern on each line. * is every table."
+        placeholder="public.orders"
+        required
+        mono
+      />
+    </FormDialog>
+  );
+}
+
+export function RefreshSchemaButton({ name, table }: { name: string; table: string }) {
+  return (
+    <FormDialog
+      label="Refresh…"
+      title={`Refresh the schema of ${table}`}
+      submit="Refresh"
+      onSubmit={() => api('POST /applications/{name}/schemas/refresh', { name, table })}
+    >
+      <p>Later messages get the structure of today’s columns. Consumers must be ready for it.</p>
+    </FormDialog>
+  );
+}

@@ -1,0 +1,57 @@
+import { Callout, Fix } from '@/components/callout';
+import type { WorkerStatus } from '@/server/control/status';
+
+export function Notice({
+  tone,
+  title,
+  message,
+  fix,
+}: {
+  tone: 'warn' | 'bad';
+  title: string;
+  message: string;
+  fix?: string | null;
+}) {
+  return (
+    <Callout tone={tone}>
+      <p>
+        <span className="font-semibold">{title}.</span> {message}
+      </p>
+      {fix && <Fix text={fix} />}
+    </Callout>
+  );
+}
+
+/** The workers' last errors, and their source's warnings. */
+export function WorkerNotices({ workers }: { workers: WorkerStatus[] }) {
+  // A Logger and a real-time extraction report the same warnings of their source.
+  const warnings = new Map(
+    workers.flatMap(({ activity }) => activity?.source?.warnings ?? []).map((warning) => [warning.message, warning]),
+  );
+  return (
+    <>
+      {workers.map(({ kind, name, state, error, fix }) => {
+        if (error === null) return null;
+        const title = `${kind === 'logger' ? 'The Logger' : name} ${state === 'failed' ? 'has failed' : 'had an error'}`;
+        return (
+          <Notice
+            key={`${kind}/${name}`}
+            tone={state === 'failed' ? 'bad' : 'warn'}
+            title={title}
+            message={error}
+            fix={fix}
+          />
+        );
+      })}
+      {[...warnings.values()].map(({ name, result, message, fix }) => (
+        <Notice
+          key={message}
+          tone={result === 'failed' ? 'bad' : 'warn'}
+          title={`Source check ${name}`}
+          message={message}
+          fix={fix}
+        />
+      ))}
+    </>
+  );
+}
