@@ -1,17 +1,36 @@
 export type ArrayItem = string | null | ArrayItem[];
 
-const TOKENS = /[{}]|"(?:[^"\\]+|\\.)*"|[^{},"]+/gs;
+/** Splits text at braces, commas and quoted strings, whose escapes it resolves. */
+function* scan(text: string): Generator<{ token: string; quoted: boolean }> {
+  let open: string[] | undefined;
+  // One pattern for a whole string would overflow the stack on a long one.
+  for (const [token] of text.matchAll(/\\.|[{},"]|[^{},"\\]+/gs)) {
+    if (token === '"') {
+      if (open) yield { token: open.join(''), quoted: true };
+      open = open ? undefined : [];
+    } else if (open) open.push(token.startsWith('\\') ? token.slice(1) : token);
+    else if (token !== ',') yield { token, quoted: false };
+  }
+}
 
 /** The items of a canonical array such as `{1,"a b",NULL}`, without any bounds. */
 export function parseArrayLiteral(text: string): ArrayItem[] {
   const outermost: ArrayItem[] = [];
   const open = [outermost];
-  for (const [token] of text.slice(text.indexOf('{')).matchAll(TOKENS)) {
+  for (const { token, quoted } of scan(text.slice(text.indexOf('{')))) {
     const items = open.at(-1)!;
-    if (token === '{') items.push((open[open.length] = []));
+    if (quoted) items.push(token);
+    else if (token === '{') items.push((open[open.length] = []));
     else if (token === '}') open.pop();
-    else if (token.startsWith('"')) items.push(token.slice(1, -1).replace(/\\(.)/gs, '$1'));
     else items.push(token === 'NULL' ? null : token);
   }
   return outermost[0] as ArrayItem[];
+}
+
+/** An hstore such as `"a"=>"1", "b"=>NULL` as a JSON object. */
+export function hstoreAsJson(text: string): string {
+  const parts = [...scan(text)].map(({ token, quoted }) =>
+    quoted ? JSON.stringify(token) : token.replace('=>', ':').replace('NULL', 'null').replace(' ', ','),
+  );
+  return `{${parts.join('')}}`;
 }

@@ -16,8 +16,11 @@ function writeCount(out: ByteWriter, count: number | bigint | false | undefined)
   return true;
 }
 
+/** What Debezium sends for these dates. */
+const [INFINITY_DAY, MINUS_INFINITY_DAY] = [2_146_033_979, -2_147_472_691];
+
 export const writeEpochDay: ValueWriter = (out, bytes, start, end) => {
-  if (isInfinite(bytes, end)) return writeCount(out, bytes[start] === MINUS ? -2_147_472_692 : -2_147_472_692);
+  if (isInfinite(bytes, end)) return writeCount(out, bytes[start] === MINUS ? MINUS_INFINITY_DAY : INFINITY_DAY);
   return writeCount(out, temporal.readMoment(bytes, start, end) && temporal.seconds / DAY_SECONDS);
 };
 
@@ -76,8 +79,8 @@ export const writeZonedTime: ValueWriter = (out, bytes, start, end) => {
 const UNIT_SECONDS = { year: 31_557_600n, mon: 2_629_800n, day: 86_400n };
 
 export const writeMicroDuration: ValueWriter = (out, bytes, start, end) => {
-  if (isInfinite(bytes, end) && !bytes.toString('latin1', start, end).endsWith('day')) return false;
   const text = bytes.toString('latin1', start, end);
+  if (text.endsWith('infinity')) return false;
   let micros = 0n;
   for (const [, count, unit] of text.matchAll(/(-?\d+) (year|mon|day)/g)) {
     micros += BigInt(count!) * UNIT_SECONDS[unit as keyof typeof UNIT_SECONDS] * 1_000_000n;

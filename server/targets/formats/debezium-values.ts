@@ -2,7 +2,7 @@ import type { ByteWriter } from '@/server/changes/byte-writer';
 import type { ColumnType } from '@/server/changes/column-type';
 import type { TableShape } from '@/server/changes/table';
 import { parseLabels } from '@/server/databases/mysql/types';
-import { type ArrayItem, parseArrayLiteral } from './array-literal';
+import { type ArrayItem, hstoreAsJson, parseArrayLiteral } from './array-literal';
 import { decimalBytes } from './avro-values';
 import { converting, decodeBinary, encodeBase64 } from './binary-values';
 import {
@@ -123,7 +123,8 @@ function mysqlTextType(nativeType: string): DebeziumType {
 }
 
 function postgresTextType(nativeType: string, decimals: DecimalMode): DebeziumType {
-  switch (nativeType) {
+  // An extension's type is named with its schema.
+  switch (nativeType.endsWith('.hstore') ? 'hstore' : nativeType) {
     case 'oid':
       return plain('int64', writeAsIs);
     case 'xml':
@@ -219,11 +220,4 @@ function pointAsJson(text: string): string {
   const wkb = Buffer.from([1, 1, 0, 0, 0, ...new Uint8Array(Float64Array.of(x, y).buffer)]).toString('base64');
   const number = (value: number) => (Number.isFinite(value) ? value : String(value));
   return JSON.stringify({ x: number(x), y: number(y), wkb, srid: null });
-}
-
-function hstoreAsJson(text: string): string {
-  const parts = (text.match(/"(?:[^"\\]+|\\.)*"|NULL/gs) ?? []).map((part) =>
-    JSON.stringify(part === 'NULL' ? null : part.slice(1, -1).replace(/\\(.)/gs, '$1')),
-  );
-  return `{${parts.map((part, at) => (at % 2 ? ':' : at > 0 ? ',' : '') + part).join('')}}`;
 }

@@ -1,9 +1,9 @@
 import type { ConnectionOptions } from 'node:tls';
-import type { SASLOptions } from 'kafkajs';
+import type { Mechanism, SASLOptions } from 'kafkajs';
 import { TLS_PARAMETERS, tlsOptions } from '@/server/databases/tls';
 import { decodeUrlPart, hostOf, parseUrl, refuseUnknownParameters } from '@/server/databases/url';
 import { TailraceError } from '@/server/errors';
-import { fetchToken } from './http';
+import { fetchToken, oauthBearer } from './oauth';
 
 export interface Address {
   host: string;
@@ -13,7 +13,7 @@ export interface Address {
 export interface KafkaConnection {
   seeds: Address[];
   ssl?: ConnectionOptions;
-  sasl?: SASLOptions;
+  sasl?: SASLOptions | Mechanism;
 }
 
 const PARAMETERS = [...TLS_PARAMETERS, 'brokers', 'sasl', 'token_url', 'scope'];
@@ -39,7 +39,7 @@ export function parseKafkaUrl(text: string): KafkaConnection {
   return { seeds, ssl, sasl: saslOf(url) };
 }
 
-function saslOf(url: URL): SASLOptions | undefined {
+function saslOf(url: URL): KafkaConnection['sasl'] {
   const { searchParams } = url;
   const [username, password] = [decodeUrlPart(url.username), decodeUrlPart(url.password)];
   const asked = searchParams.get('sasl')?.toLowerCase();
@@ -50,10 +50,5 @@ function saslOf(url: URL): SASLOptions | undefined {
   if (mechanism !== 'oauthbearer') return { mechanism, username, password } as SASLOptions;
   const endpoint = searchParams.get('token_url');
   const scope = searchParams.get('scope');
-  return {
-    mechanism,
-    oauthBearerProvider: async () => ({
-      value: endpoint ? await fetchToken(endpoint, { username, password }, scope) : password,
-    }),
-  };
+  return oauthBearer(async () => (endpoint ? fetchToken(endpoint, { username, password }, scope) : password));
 }

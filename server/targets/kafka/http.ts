@@ -63,21 +63,3 @@ export function parseHttpUrl(text: string, name: string): URL {
     'Write it as https://host:port, and percent-encode / ? and # in a password.',
   );
 }
-
-/** An OAuth access token, by the client credentials grant. */
-export async function fetchToken(endpoint: string, credentials: Credentials, scope: string | null): Promise<string> {
-  const url = parseHttpUrl(endpoint, 'token_url');
-  const { status, answer } = await requestJson({
-    service: 'the OAuth token service',
-    url,
-    credentials,
-    type: 'application/x-www-form-urlencoded',
-    body: new URLSearchParams({ grant_type: 'client_credentials', ...(scope && { scope }) }).toString(),
-  });
-  if (status === 200 && typeof answer.access_token === 'string') return answer.access_token;
-  throw new TailraceError(
-    'login-refused',
-    `The OAuth token service at ${url.host} gave no token: HTTP ${status}.`,
-    "Give the client's id and secret as the Kafka URL's user and password, and check token_url and scope.",
-  );
-}
