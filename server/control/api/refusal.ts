@@ -1,3 +1,4 @@
+import { isOutage } from '@/server/control/metadata';
 import { type ErrorCode, TailraceError, toProblem } from '@/server/errors';
 
 /** The body of every answer with a status of 400 or more. */
@@ -43,6 +44,12 @@ export function describeFailure(error: unknown): ErrorBody['error'] {
   if (error instanceof Refusal) return error.details;
   const { code, message, fix } = toProblem(error);
   if (error instanceof TailraceError || code !== 'internal') return { code, message, fix };
+  if (isOutage(error))
+    return {
+      code: 'busy',
+      message: 'The metadata database does not answer.',
+      fix: 'Try again. Running workers go on meanwhile.',
+    };
   // A library's message may quote a statement with its values.
   console.error(`An API call failed: ${message}`);
   return { code, message: 'The request failed unexpectedly.', fix: 'See what "tailrace start" prints.' };

@@ -1,5 +1,6 @@
 import { join } from 'node:path';
 import { homeFolder } from '@/server/control/home';
+import { codeOf, messageOf } from '@/server/errors';
 import type { Prisma, PrismaClient } from './generated/sqlite/client';
 
 /** In a `data` or `where`, the SQL NULL of a nullable Json column. It reads back as `null`. */
@@ -53,6 +54,11 @@ export async function closeMetadata(): Promise<void> {
   const open = [...clients.values()];
   clients.clear();
   await Promise.allSettled(open.map(async (client) => (await client).$disconnect()));
+}
+
+/** Whether a query failed because the database is away or locked: Prisma's P1 codes, its pool's and a lost socket. */
+export function isOutage(error: unknown): boolean {
+  return /^(P1\d{3}|P2024|P2037)$/.test(codeOf(error) ?? '') || /^Connection terminated/.test(messageOf(error));
 }
 
 /** Typed data for a Json column. Prisma's own type refuses interfaces and optional fields. */
