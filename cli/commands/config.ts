@@ -55,12 +55,9 @@ export function addConfigCommands(program: Command): void {
     .command('export')
     .description('Print the stored config, with secrets as ${NAME}')
     .action(async (_options, command: Command) => {
-      const [{ exportConfig }, { stringify }] = await Promise.all([
-        import('@/server/control/config/export'),
-        import('yaml'),
-      ]);
+      const { exportConfig, toYaml } = await import('@/server/control/config/export');
       const config = await exportConfig(localActor());
-      await print(command, config, () => stringify(config, { lineWidth: 0 }).trimEnd());
+      await print(command, config, () => toYaml(config).trimEnd());
     });
 
   family(program, 'logger')

@@ -44,7 +44,7 @@ export class Committer {
     const { end } = parcel;
     if (parcel.bytes.length > 0) {
       // Finished UOWs must not wait for a long one, nor fail with one that is refused.
-      if ((!end || parcel.reshapes) && this.#uncommitted) await this.#commitNow();
+      if (((!end && !parcel.splitAt) || parcel.reshapes) && this.#uncommitted) await this.#commitNow();
       if (end) this.#meter.read(end.position, end.timeMs);
       this.#mayCommit = false;
       await this.#target.write(parcel);

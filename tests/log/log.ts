@@ -5,7 +5,7 @@ import { createScratch } from '@/demo/servers/scratch';
 import type { Block } from '@/server/changes/block';
 import { LogFolder } from '@/server/log/folder';
 import { findLogEnd, LogReader } from '@/server/log/reader';
-import { type FileSwitch, LogWriter } from '@/server/log/writer';
+import { type FileEncoding, type FileSwitch, LogWriter } from '@/server/log/writer';
 import { checkpointAt, type Decoded, decodeStream, insert, shapeOf, TestStream } from '@/tests/support/blocks';
 
 export const orders = shapeOf('orders', { id: 'integer', note: 'text' });
@@ -23,11 +23,12 @@ export async function copyOf(folder: LogFolder): Promise<LogFolder> {
   return copy;
 }
 
-export async function openWriter(folder: LogFolder, fileSwitch: Partial<FileSwitch> = {}) {
+export async function openWriter(folder: LogFolder, fileSwitch: Partial<FileSwitch> = {}, encoding: FileEncoding = {}) {
   const events = { onDurable: vi.fn(), onSealed: vi.fn(), onShape: vi.fn(), onFailure: vi.fn() };
   const writer = await LogWriter.open(folder, {
     origin: checkpointAt(0),
     fileSwitch: { bytes: Infinity, seconds: Infinity, ...fileSwitch },
+    ...encoding,
     ...events,
   });
   onTestFinished(() => writer.close().catch(() => {}));

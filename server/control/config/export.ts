@@ -1,3 +1,4 @@
+import { stringify } from 'yaml';
 import { qualifiedName } from '@/server/changes/table';
 import { type Actor, authorize } from '@/server/control/actor';
 import { exportAlerts } from '@/server/control/alerts/settings';
@@ -28,6 +29,10 @@ export async function exportConfig(actor: Actor): Promise<ExportedConfig> {
     }
   }
   return { ...config, ...(await exportWorkflows()), ...(await exportAlerts()) };
+}
+
+export function toYaml(config: ExportedConfig): string {
+  return stringify(config, { lineWidth: 0 });
 }
 
 /** A table that left the config stays registered until it is pruned. */

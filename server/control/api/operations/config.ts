@@ -1,10 +1,9 @@
-import { stringify } from 'yaml';
 import { z } from 'zod';
 import type { Actor } from '@/server/control/actor';
 import { operation, paging, text } from '@/server/control/api/operation';
 import { applyConfig, type ApplyOptions } from '@/server/control/config/apply';
 import { type ConfigDocument, readConfig } from '@/server/control/config/document';
-import { type ExportedConfig, exportConfig } from '@/server/control/config/export';
+import { type ExportedConfig, exportConfig, toYaml } from '@/server/control/config/export';
 import { planConfig } from '@/server/control/config/plan';
 import { removeApplication, removeConnection, removeGroup } from '@/server/control/config/remove';
 import { withLock } from '@/server/control/workers/lease';
@@ -113,7 +112,7 @@ export const configOperations = {
     role: 'dba',
     async run(actor) {
       const config = await exportConfig(actor);
-      return { config, yaml: stringify(config, { lineWidth: 0 }) };
+      return { config, yaml: toYaml(config) };
     },
   }),
   'POST /config/plan': operation({
