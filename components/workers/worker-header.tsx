@@ -22,6 +22,7 @@ export function WorkerHeader({ actor, view, tab }: { actor: Actor; view: WorkerV
   const path = workerPath(worker);
   const tabs = {
     Activity: path,
+    ...(kind === 'logger' ? { Operations: `${path}/operations` } : { 'Restart control': `${path}/restart` }),
     ...(kind === 'publisher' && { Schemas: `${path}/schemas` }),
     ...(hasRole(actor, 'dba') && { Settings: `${path}/settings` }),
   };
