@@ -99,10 +99,20 @@ async function copyParts(
     }
   }
 
+  async function* binary(part: SnapshotPart, lane: number): AsyncGenerator<Buffer> {
+    for await (const { bytes, rows } of part.readBinary!(lane)) {
+      yield bytes;
+      progress.rows += rows;
+      meter.addRows(rows);
+    }
+  }
+
   const runLane = async (lane: number) => {
     const [loader, rewriter] = [await target.openLoader(), new BlockRewriter()];
     for (let part; (part = waiting.pop());) {
       const mapping = mappings.get(qualifiedName(part.shape))!;
+      if (part.readBinary && !mapping.writeRow && (await loader.copyBinary?.(mapping.shape, binary(part, lane))))
+        continue;
       await loader.copy(mapping.shape, mapped(part, lane, mapping, rewriter));
     }
     await loader.close();

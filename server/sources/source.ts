@@ -55,6 +55,8 @@ export interface SnapshotPart {
   estimatedRows: number;
   /** A Shape record, then inserts, outside any UOW. Each lane reads one part at a time. */
   read(lane: number): AsyncIterable<Block>;
+  /** Instead of `read`: the same rows as PostgreSQL's binary `COPY`, which costs both servers less. */
+  readBinary?(lane: number): AsyncIterable<{ bytes: Buffer; rows: number }>;
 }
 
 /** The tables exactly as they were after the UOWs up to `checkpoint`, and before any later one. */

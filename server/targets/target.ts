@@ -76,6 +76,8 @@ export interface LoadedTable {
 export interface Loader {
   /** The blocks hold a Shape, then inserts. The rows need not be durable or visible before the next `commit`. */
   copy(shape: TableShape, blocks: AsyncIterable<Block>): Promise<void>;
+  /** The same from a part's `readBinary`. Returns false, having read nothing, if this table needs `copy`. */
+  copyBinary?(shape: TableShape, data: AsyncIterable<Buffer>): Promise<boolean>;
   close(): Promise<void>;
 }
 
@@ -99,6 +101,8 @@ export interface Target {
   readonly pace?: Pace;
   /** Changes nothing, and needs no `open`. */
   check(request: CheckRequest): Promise<Check[]>;
+  /** What it would make of a table, for a person to read. Changes nothing, and needs no `open`. */
+  preview?(shape: TableShape): Promise<{ title: string; text: string }[]>;
   /** Fences out every older writer of this application, then returns what the last commit stored. */
   open(): Promise<ApplicationState | undefined>;
   locate(tables: TableShape[]): Promise<Destination[]>;

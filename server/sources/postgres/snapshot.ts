@@ -1,6 +1,7 @@
 import { randomBytes } from 'node:crypto';
-import { type Block, RecordKind } from '@/server/changes/block';
+import { type Block, BLOCK_BYTES, RecordKind } from '@/server/changes/block';
 import { BlockBuilder } from '@/server/changes/block-builder';
+import { ByteWriter } from '@/server/changes/byte-writer';
 import type { TableShape } from '@/server/changes/table';
 import type { CatalogTable } from '@/server/databases/postgres/catalog';
 import { CopyOut } from '@/server/databases/postgres/copy-out';
@@ -111,7 +112,12 @@ function splitTable(
         .map((condition) => `(${condition})`)
         .join(' AND ') || 'true';
     const sql = `COPY (SELECT ${quoteNames(shape.columns)} FROM ${quoteOwnRows(table)} WHERE ${where}) TO STDOUT`;
-    return { shape, estimatedRows, read: (lane) => readPart(lanes[lane]!, sql, shape) };
+    return {
+      shape,
+      estimatedRows,
+      read: (lane) => readPart(lanes[lane]!, sql, shape),
+      readBinary: (lane) => readBinaryPart(lanes[lane]!, sql),
+    };
   });
 }
 
@@ -125,6 +131,20 @@ async function* readPart(session: PostgresSession, sql: string, shape: TableShap
   }
   builder.finish();
   yield* builder.ready;
+}
+
+async function* readBinaryPart(session: PostgresSession, sql: string): AsyncGenerator<{ bytes: Buffer; rows: number }> {
+  const out = new ByteWriter(BLOCK_BYTES);
+  const copy = await CopyOut.start(session, `${sql} (FORMAT binary)`);
+  // Each message is a row, but for the trailer.
+  let rows = -1;
+  while (await copy.fill()) {
+    for (; copy.next(); rows++) out.copy(copy.bytes, copy.start, copy.end);
+    if (out.length < BLOCK_BYTES / 4) continue;
+    yield { bytes: out.take(), rows };
+    rows = 0;
+  }
+  if (out.length > 0) yield { bytes: out.take(), rows };
 }
 
 function copyRows(copy: CopyOut, builder: BlockBuilder, columnCount: number): void {

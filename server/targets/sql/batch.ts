@@ -3,12 +3,18 @@ import { BlockCursor, NO_ROW } from '@/server/changes/block-cursor';
 import type { TableShape } from '@/server/changes/table';
 import type { Position } from '@/server/changes/token';
 import type { ApplicationState } from '@/server/targets/target';
+import { noteGarbage } from './garbage';
 import type { TableChange } from './planner';
 import type { Route } from './tables';
 
+/** Changes are collapsed this many at a time. One such batch runs while the next is gathered. */
+const BATCH_BYTES = 4 << 20;
+const BATCH_CHANGES = 40_000;
+const CHANGE_OBJECT_BYTES = 100;
+
 /** Gathers the changes in a stream's blocks, each with the writer that is to apply it. */
 export class Batch {
-  bytes = 0;
+  #bytes = 0;
   #changes: TableChange[] = [];
   readonly #cursor = new BlockCursor();
   #tables?: ApplicationState['tables'];
@@ -33,7 +39,7 @@ export class Batch {
 
   async add(bytes: Buffer): Promise<void> {
     const cursor = this.#cursor.open(bytes);
-    for (this.bytes += bytes.length; cursor.next();) {
+    for (this.#bytes += bytes.length; cursor.next();) {
       if (cursor.kind === RecordKind.Begin) this.#begin = { bytes, start: cursor.start, position: '' };
       if (!isChange(cursor.kind)) continue;
       const route = this.routes.get(cursor.shape) ?? (await this.findRoute(cursor.shape));
@@ -43,10 +49,15 @@ export class Batch {
     }
   }
 
+  get full(): boolean {
+    return this.#bytes >= BATCH_BYTES || this.#changes.length >= BATCH_CHANGES;
+  }
+
   take(): TableChange[] {
     const changes = this.#changes;
+    noteGarbage(this.#bytes + changes.length * CHANGE_OBJECT_BYTES);
     this.#changes = [];
-    this.bytes = 0;
+    this.#bytes = 0;
     return changes;
   }
 

@@ -3,9 +3,15 @@ import { NO_ROW } from '@/server/changes/block-cursor';
 import { ByteWriter } from '@/server/changes/byte-writer';
 import { cellOffsets, locateCells, Tag } from '@/server/changes/row';
 import type { TableShape } from '@/server/changes/table';
+import { isGenerated } from '@/server/mapping/generated-columns';
 import type { RowEdit, Step } from './dialect';
 
 const scratch = new ByteWriter();
+
+/** The columns that find a row: the key, or else all but those that a map adds, which no old row has. */
+export function matchedColumns({ key, columns }: TableShape): number[] {
+  return key.length > 0 ? key : [...columns.keys()].filter((at) => !isGenerated(columns[at]!));
+}
 
 /** Whether the change is an update that gives its row another key. */
 export function movesKey(
@@ -28,6 +34,7 @@ export function movesKey(
  */
 export class Collapser {
   readonly #shape: TableShape;
+  readonly #matched: number[];
   readonly #cells: Int32Array;
   readonly #otherCells: Int32Array;
   #truncated = false;
@@ -41,6 +48,7 @@ export class Collapser {
 
   constructor(shape: TableShape) {
     this.#shape = shape;
+    this.#matched = matchedColumns(shape);
     this.#cells = cellOffsets(shape.columns.length);
     this.#otherCells = cellOffsets(shape.columns.length);
   }
@@ -161,8 +169,8 @@ export class Collapser {
   #keyOf(bytes: Buffer, row: number): string {
     const cells = this.#cells;
     const end = locateCells(bytes, row, cells);
-    const { key } = this.#shape;
-    if (key.length === 0) return bytes.toString('latin1', row, end);
+    const key = this.#matched;
+    if (key.length === cells.length - 1) return bytes.toString('latin1', row, end);
     let text = '';
     for (const column of key) text += bytes.toString('latin1', cells[column], cells[column + 1]);
     return text;

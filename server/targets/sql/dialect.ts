@@ -50,6 +50,8 @@ export interface TableWriter {
   encode(step: Step): Statement;
   /** Inserts the rows of a snapshot part, and commits them. */
   load(connection: SqlConnection, batches: AsyncIterable<RowBatch>): Promise<void>;
+  /** The same from the source's binary `COPY`. Set if the table's types are the source's. */
+  loadBinary?: (connection: SqlConnection, data: AsyncIterable<Buffer>) => Promise<void>;
 }
 
 export interface TargetColumn {

@@ -7,13 +7,10 @@ import type { ApplicationState, CheckRequest, Destination, LoadedTable, Loader, 
 import { Batch } from './batch';
 import type { SqlConnection, SqlDialect, SqlTargetSpec } from './dialect';
 import { fenced } from './fence';
-import { loadPart } from './loader';
+import { PartLoad } from './loader';
 import { planChanges, runPlan } from './planner';
 import { checkTargetTables, foreignTokens, notEmpty } from './table-checks';
 import { type Route, TargetTables } from './tables';
-
-/** Changes are collapsed this many bytes at a time. One such batch runs while the next is gathered. */
-const BATCH_BYTES = 4 << 20;
 
 /** Any SQL database as a target: what is the same for every dialect. */
 export class SqlTarget implements Target {
@@ -103,8 +100,10 @@ export class SqlTarget implements Target {
 
   async openLoader(): Promise<Loader> {
     const connection = await (await this.#connect()).connection.fork();
+    const load = async (shape: TableShape) => new PartLoad(connection, await this.#routeFor(shape));
     return {
-      copy: async (shape, blocks) => loadPart(connection, await this.#routeFor(shape), blocks).catch(this.#explain),
+      copy: async (shape, blocks) => (await load(shape)).fromBlocks(blocks).catch(this.#explain),
+      copyBinary: async (shape, data) => (await load(shape)).fromBinary(data).catch(this.#explain),
       close: () => connection.close(),
     };
   }
@@ -115,7 +114,7 @@ export class SqlTarget implements Target {
 
   async write({ bytes }: Block): Promise<void> {
     await this.#batch.add(bytes);
-    if (this.#batch.bytes < BATCH_BYTES) return;
+    if (!this.#batch.full) return;
     const earlier = this.#queue;
     this.#flush();
     await earlier;

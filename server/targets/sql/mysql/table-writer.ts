@@ -3,6 +3,7 @@ import type { TableShape } from '@/server/changes/table';
 import type { CatalogTable } from '@/server/databases/mysql/catalog';
 import { quoteName, quoteTable } from '@/server/databases/mysql/quoting';
 import { TailraceError } from '@/server/errors';
+import { matchedColumns } from '@/server/targets/sql/collapse';
 import type { Ordering, RowBatch, SqlConnection, Statement, Step, TableWriter } from '@/server/targets/sql/dialect';
 import { keyIsUnique } from '@/server/targets/sql/table-checks';
 import type { MysqlConnection } from './connection';
@@ -48,7 +49,7 @@ export class MysqlTableWriter implements TableWriter {
       ),
     );
     this.#written = [...fields.keys()].filter((column) => !fields[column]!.target.generated);
-    const matched = shape.key.length > 0 ? shape.key : this.#written;
+    const matched = matchedColumns(shape).filter((column) => shape.key.length > 0 || this.#written.includes(column));
     this.#table = {
       schema: table.schema,
       name: table.name,

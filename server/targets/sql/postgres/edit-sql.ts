@@ -10,18 +10,20 @@ export interface EditRequest {
   set: number[] | undefined;
   /** Empty if whole rows are matched. */
   key: number[];
+  matched: number[];
   /** For whole rows: columns that no edit has NULL in, whose equality rules most rows out cheaply or by an index. */
   filters: number[];
   /** Return each touched row's edit, since one edit could touch two rows and hide that another touched none. */
   audited: boolean;
+  /** Take the edits in the order of their keys, so that neighbours share pages. */
+  sorted: boolean;
 }
 
 /**
  * One statement for many edits. Its parameters are arrays of text: the old values that find the rows, then the new
  * ones. They become the columns `o<n>` and `n<n>` of `s`.
  */
-export function editSql({ table, columns, set, key, filters, audited }: EditRequest): string {
-  const matched = key.length > 0 ? key : [...columns.keys()];
+export function editSql({ table, columns, set, key, matched, filters, audited, sorted }: EditRequest): string {
   const stored = (column: number) => `t.${quoteName(columns[column]!.name)}`;
   const value = (side: 'o' | 'n', column: number) => `s.${side}${column}::${columns[column]!.castType}`;
   const aliases = [...matched.map((column) => `o${column}`), ...(set ?? []).map((column) => `n${column}`)];
@@ -30,6 +32,7 @@ export function editSql({ table, columns, set, key, filters, audited }: EditRequ
   let rows = `(SELECT ${unnests.join(', ')}) s`;
   let conditions = matched.map((column) => `${stored(column)} = ${value('o', column)}`);
 
+  if (sorted) rows = `(SELECT * FROM ${rows} ORDER BY ${value('o', key[0]!)}) s`;
   if (key.length === 0) {
     // Rows are compared as text, which every type has, and the nth edit of identical rows gets the nth of them.
     const image = (of: (column: number) => string) =>

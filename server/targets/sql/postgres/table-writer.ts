@@ -7,6 +7,7 @@ import { PostgresError } from '@/server/databases/postgres/errors';
 import { quoteNames, quoteOwnRows, quoteTable } from '@/server/databases/postgres/quoting';
 import type { PostgresSession } from '@/server/databases/postgres/session';
 import { TailraceError } from '@/server/errors';
+import { matchedColumns } from '@/server/targets/sql/collapse';
 import type {
   Ordering,
   RowBatch,
@@ -37,6 +38,10 @@ export interface Traits {
 const copyText = new ByteWriter(2 * BLOCK_BYTES);
 const COMPARABLE = new Set(['integer', 'decimal', 'text', 'uuid', 'date', 'timestamp']);
 const MAX_FILTERS = 4;
+const MANY_EDITS = 200;
+
+const planSettings = (value: string) =>
+  ['hashjoin', 'mergejoin', 'seqscan'].map((plan) => `SET LOCAL enable_${plan} = ${value}`).join('; ');
 
 /** Inserts go by `COPY`. Updates and deletes are one statement each, joined to arrays of their values. */
 export class PostgresTableWriter implements TableWriter {
@@ -90,6 +95,22 @@ export class PostgresTableWriter implements TableWriter {
     await explained(sessionOf(connection).copyIn(this.#copySql, chunks()));
   }
 
+  /** Built-in scalars have the same binary form on every server. Names of other types have a schema. */
+  get loadBinary(): TableWriter['loadBinary'] {
+    const same = this.shape.columns.every(({ type, nativeType }, at) => {
+      const target = this.#columns[at]!;
+      return (
+        nativeType === target.nativeType &&
+        !target.generated &&
+        !nativeType.includes('.') &&
+        !['other', 'array'].includes(type.kind)
+      );
+    });
+    if (!same || this.shape.database !== 'postgres') return undefined;
+    return async (connection, data) =>
+      void (await explained(sessionOf(connection).copyIn(`${this.#copySql} (FORMAT binary)`, data)));
+  }
+
   #insert(edits: RowEdit[]): Statement {
     const chunks: Buffer[] = [];
     copyText.length = 0;
@@ -108,17 +129,38 @@ export class PostgresTableWriter implements TableWriter {
 
   #edit({ operation, edits, columns }: Step): (session: PostgresSession) => Promise<number> {
     const { shape } = this;
-    const { key } = shape;
+    const [key, matched] = [shape.key, matchedColumns(shape)];
     const set = operation === RecordKind.Update ? columns.filter((column) => this.#written[column] === 1) : undefined;
-    const old = textArrays(shape, edits, 'old', key.length > 0 ? key : [...this.#columns.keys()]);
+    const old = textArrays(shape, edits, 'old', matched);
     const parameters = [...old.arrays, ...textArrays(shape, edits, 'new', set ?? []).arrays];
     const audited = key.length > 0 && edits.length > 1 && !this.#traits.uniqueKey;
-    const filters = key.length > 0 ? [] : this.#filters(old.withNulls);
-    const request = { table: quoteOwnRows(this.#table), columns: this.#columns, set, key, filters, audited };
+    const filters = key.length > 0 ? [] : this.#filters(matched.filter((column) => !old.withNulls.has(column)));
+    const byIndex = this.#traits.uniqueKey && edits.length >= MANY_EDITS;
+    // Keys that change are least likely to collide in source order.
+    const sorted = byIndex && !edits[0]!.movesKey;
+    const request = {
+      table: quoteOwnRows(this.#table),
+      columns: this.#columns,
+      set,
+      key,
+      matched,
+      filters,
+      audited,
+      sorted,
+    };
     const sql = editSql(request);
     if (edits.length === 1 && key.length > 0 && set?.some((column) => this.#columns[column]!.identity === 'always')) {
       const reinsert = reinsertSql(request, quoteTable(this.#table), this.#table.columns);
       return async (session) => (await session.execute(sql, parameters)) || session.execute(reinsert, parameters);
+    }
+    if (byIndex) {
+      // For a few thousand edits the server would rather read and hash the whole table, which takes twice as long.
+      return async (session) => {
+        await session.execute(planSettings('off'));
+        const rows = await session.execute(sql, parameters);
+        await session.execute(planSettings('DEFAULT'));
+        return rows;
+      };
     }
     if (!audited) return (session) => session.execute(sql, parameters);
     return async (session) => {
@@ -127,10 +169,10 @@ export class PostgresTableWriter implements TableWriter {
     };
   }
 
-  #filters(withNulls: Set<number>): number[] {
+  #filters(candidates: number[]): number[] {
     const rank = (column: number) => (this.#traits.indexed.includes(this.#columns[column]!.name) ? 0 : 1);
-    return [...this.#columns.keys()]
-      .filter((column) => !withNulls.has(column) && COMPARABLE.has(this.#columns[column]!.type.kind))
+    return candidates
+      .filter((column) => COMPARABLE.has(this.#columns[column]!.type.kind))
       .sort((a, b) => rank(a) - rank(b))
       .slice(0, MAX_FILTERS);
   }
