@@ -25,7 +25,7 @@ export interface ComputedColumn {
 
 /** A table's layout at one point of the stream. Shapes are immutable, so plans can be cached by identity. */
 export interface TableShape extends TableName {
-  database: 'postgres' | 'mysql';
+  database: 'postgres' | 'mysql' | 'oracle' | 'sqlserver' | 'db2';
   /** Changes when the source stops being able to vouch for the table's history, as when it is recreated. */
   tableId: string;
   /** In the order of a row's values. */
