@@ -255,6 +255,10 @@ CREATE INDEX "Registration_groupName_schemaName_tableName_idx" ON "Registration"
 
 CREATE UNIQUE INDEX "Application_id_key" ON "Application"("id");
 
+CREATE INDEX "LogFile_groupName_bytes_changes_uows_idx" ON "LogFile"("groupName", "bytes", "changes", "uows");
+
+CREATE INDEX "LogFile_groupName_closedAt_lastCommitAt_firstCommitAt_number_idx" ON "LogFile"("groupName", "closedAt", "lastCommitAt", "firstCommitAt", "number");
+
 CREATE INDEX "TokenHistory_applicationName_id_idx" ON "TokenHistory"("applicationName", "id");
 
 CREATE INDEX "TokenHistory_applicationName_tableName_id_idx" ON "TokenHistory"("applicationName", "tableName", "id");
