@@ -4,8 +4,8 @@ import { passwordFrom, readText } from '@/cli/input';
 import { print, say, table, write } from '@/cli/output';
 import { Progress } from '@/cli/progress';
 import { formatBytes, formatCount, plural } from '@/components/format';
+import { describeHolders } from '@/components/operations/retention-text';
 import { localActor } from '@/server/control/actor';
-import { describeHolders } from './logger';
 
 const MAX_BACKUP_BYTES = 500 << 20;
 const tools = () => import('@/server/control/cdct-tools');

@@ -5,9 +5,9 @@ import { print, say, table } from '@/cli/output';
 import { Progress } from '@/cli/progress';
 import { stopSignal } from '@/cli/signals';
 import { formatBytes, formatCount, formatDuration, formatRate, plural } from '@/components/format';
+import { describeHolders } from '@/components/operations/retention-text';
 import { localActor } from '@/server/control/actor';
 import type { LoggerStatistics } from '@/server/control/logger-commands';
-import type { RetentionReport } from '@/server/control/retention';
 import { TailraceError } from '@/server/errors';
 
 const commands = () => import('@/server/control/logger-commands');
@@ -78,14 +78,6 @@ async function cycle(group: string): Promise<void> {
   const { cycleLogger } = await import('@/workers/catch-up');
   await cycleLogger(localActor(), group, stop, { onActivity: progress.show }).finally(() => progress.stop());
   if (stop.aborted) throw new TailraceError('timeout', 'The cycle was interrupted.');
-}
-
-export function describeHolders({ holders }: RetentionReport): string[] {
-  return holders.map(({ application, files, bytes, dropsInMs }) =>
-    dropsInMs === undefined
-      ? `${application} holds back ${plural(files, 'expired file')} (${formatBytes(bytes)}) that it has not read.`
-      : `${application} loses files that it has not read in ${formatDuration(Math.max(0, dropsInMs))}.`,
-  );
 }
 
 function describeStatistics({ status, encrypted, retention, changes, uows, tables }: LoggerStatistics): string {

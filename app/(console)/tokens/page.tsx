@@ -4,16 +4,20 @@ import { notFound } from 'next/navigation';
 import { requireActor } from '@/app/auth';
 import { type Query, readQuery, type SearchParams, wholeNumber } from '@/app/query';
 import { Badge } from '@/components/badge';
+import { TextLink } from '@/components/button';
 import { type Column, DataTable } from '@/components/data-table';
 import { EmptyState } from '@/components/empty-state';
 import { Filters, SearchFilter, SelectFilter } from '@/components/filters';
 import { capitalize, withQuery } from '@/components/format';
 import { PageHeader, Section } from '@/components/page-header';
 import { PagePager, SlicePager } from '@/components/pager';
+import { workerPath } from '@/components/paths';
 import { Time } from '@/components/time';
 import { SequenceToken, Token } from '@/components/token';
 import type { Actor } from '@/server/control/actor';
 import { listApplications, listCurrentTokens, listTokenHistory, type TokenEntry } from '@/server/control/views/tokens';
+import { requireWorker } from '@/server/control/workers/identity';
+import { hasRole } from '@/server/schemas/roles';
 
 export const metadata = { title: 'Restart tokens' };
 
@@ -125,6 +129,12 @@ async function TokenHistory({ actor, application, query }: Props) {
   const { table } = query;
   const cursor = { before: wholeNumber(query.before), after: wholeNumber(query.after) };
   const history = await listTokenHistory(actor, application, { table, ...cursor });
+  const restartPage = `${workerPath(await requireWorker(application))}/restart`;
+  const moveColumn: Column<{ token: TokenEntry }> = {
+    title: 'Actions',
+    actions: true,
+    cell: ({ token: { id } }) => <TextLink href={restartPage + withQuery({ entry: id })}>Move to entry {id}…</TextLink>,
+  };
   return (
     <Section
       title={table ? `History of ${table}` : 'History'}
@@ -157,6 +167,7 @@ async function TokenHistory({ actor, application, query }: Props) {
                 ),
             },
             ...tokenColumns,
+            ...(hasRole(actor, 'dba') ? [moveColumn] : []),
           ]}
         />
       )}
