@@ -60,6 +60,7 @@ export function LoginForm({ destination, error, singleSignOnAt }: Props) {
         startTransition(async () => setRefusal(await logInWithPassword(username!, password!, destination)));
       }}
     >
+      {refusal && <Callout tone="bad">{describeRefusal(refusal)}</Callout>}
       {singleSignOnAt && (
         <>
           <Button variant="primary" className="h-9 w-full justify-center" onClick={startSingleSignOn}>
@@ -79,7 +80,6 @@ export function LoginForm({ destination, error, singleSignOnAt }: Props) {
         autoCapitalize="none"
       />
       <TextField label="Password" name="password" type="password" required autoComplete="current-password" />
-      {refusal && <Callout tone="bad">{describeRefusal(refusal)}</Callout>}
       <Button
         type="submit"
         variant={singleSignOnAt ? 'plain' : 'primary'}

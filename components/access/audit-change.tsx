@@ -23,7 +23,8 @@ export function AuditChange({ before, after }: { before: unknown; after: unknown
       {key in now && <ins className="font-mono no-underline">{show(now[key])}</ins>}
     </p>
   ));
-  if (JSON.stringify(keys.map((key) => [old[key], now[key]])).length <= INLINE_CHARACTERS) return lines;
+  if (JSON.stringify(keys.map((key) => [old[key], now[key]])).length <= INLINE_CHARACTERS)
+    return <div className="flex flex-wrap gap-x-4">{lines}</div>;
   return (
     <details>
       <summary className="cursor-pointer text-xs/5 text-muted hover:text-ink">{keys.join(', ')}</summary>

@@ -34,7 +34,7 @@ export function RoleField({ upTo = 'admin', ...select }: RoleFieldProps) {
       options={offered.map((role) => ({ value: role, label: ROLE_TITLES[role] }))}
       hint={offered.map((role) => (
         <span key={role} className="block">
-          {ROLE_TITLES[role]}: {ROLE_DUTIES[role]}.
+          <span className="font-medium text-ink">{ROLE_TITLES[role]}</span> {ROLE_DUTIES[role]}.
         </span>
       ))}
       {...select}

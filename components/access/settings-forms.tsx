@@ -86,7 +86,7 @@ export function EditSingleSignOn({ current, redirectUri }: { current: SingleSign
           name="groupsClaim"
           required
           defaultValue={current?.groupsClaim ?? 'groups'}
-          hint="Below, name groups one to a line. Without any, an Admin sets roles."
+          hint="It holds the groups that you list below, one to a line."
         />
         <SelectField
           label="Everyone else"

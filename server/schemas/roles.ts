@@ -5,10 +5,10 @@ export type Role = (typeof roles)[number];
 export const ROLE_TITLES: Record<Role, string> = { viewer: 'Viewer', operator: 'Operator', dba: 'DBA', admin: 'Admin' };
 
 export const ROLE_DUTIES: Record<Role, string> = {
-  viewer: 'Sees state, lag and history, but no row data',
-  operator: 'Also stops, starts and runs things',
-  dba: 'Also defines things, sees rows and moves restart tokens',
-  admin: 'Also manages users and settings, and reads the audit log',
+  viewer: 'sees state, lag and history, but no row data',
+  operator: 'also stops, starts and runs things',
+  dba: 'also defines things, sees rows and moves restart tokens',
+  admin: 'also manages users and settings, and reads the audit log',
 };
 
 export function isRole(text: string): text is Role {

@@ -135,7 +135,7 @@ describe("this host's files", () => {
     });
     await applyLocally(fileUrl('outside'));
     expect((await put(fileUrl('outside'))).status).toBe(200);
-    await recheckConfinement('shop');
+    await recheckConfinement('copy', 'shop');
     expect((await put(fileUrl('outside'), 'copy')).status).toBe(403);
   });
 
@@ -177,9 +177,23 @@ describe("this host's files", () => {
     await put(fileUrl('allowed', 'orders'));
     expect((await allow({})).error.message).toContain('The connection shop uses');
     expect((await allow({ targets: [at('allowed'), 'exports'] })).error.message).toContain('not an absolute path');
-    await recheckConfinement('shop');
+    await recheckConfinement('copy', 'shop');
     symlinkSync(at('outside'), at('allowed', 'orders'));
-    await expect(recheckConfinement('shop')).rejects.toThrow('does not lead into a folder that is allowed');
+    await expect(recheckConfinement('copy', 'shop')).rejects.toThrow('does not lead into a folder that is allowed');
+  });
+
+  test("are not reached through a link in place of an extraction's folder, or of a table's", async () => {
+    await allow({ targets: [at('allowed')] });
+    mkdirSync(at('allowed', 'nested'));
+    symlinkSync(at('outside'), at('allowed', 'linked'));
+    symlinkSync(at('outside'), at('allowed', 'nested', 'public.orders'));
+    const connections = { out: { url: fileUrl('allowed') } };
+    const plan = (name: string, more = {}) =>
+      dba.attempt('POST /config/plan', { config: { ...more, extractions: { [name]: { group: 'g', target: 'out' } } } });
+    expect((await plan('linked', { connections })).status).toBe(403);
+    await dba.call('POST /config/apply', { config: { connections } });
+    expect([(await plan('linked')).status, (await plan('nested')).status]).toEqual([403, 403]);
+    expect((await plan('plain')).error.message).toContain('There is no group g');
   });
 
   test('serve as certificates only from an allowed folder, or for the server that they were given for', async () => {

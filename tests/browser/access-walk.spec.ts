@@ -39,6 +39,7 @@ test('nothing but pages, the API and the login takes requests', () => {
 });
 
 test('every route and page, with every role and with no login', async ({ page, playwright, postgres, emptySite }) => {
+  test.slow();
   const [{ url, tailrace }] = await Promise.all([
     emptySite(),
     postgres.create('walk', `CREATE TABLE people (id text PRIMARY KEY); INSERT INTO people VALUES ('first')`),
@@ -83,7 +84,7 @@ test('every route and page, with every role and with no login', async ({ page, p
 
   const faults: string[] = [];
   const sawRows = new Set<string>();
-  for (const role of [undefined, ...roles]) {
+  const walkAs = async (role: Role | undefined) => {
     const client = await playwright.request.newContext({ baseURL: url, extraHTTPHeaders: headers });
     if (role) {
       await call('POST', '/users', { name: `a-${role}`, role, password: ADMIN_PASSWORD });
@@ -124,11 +125,21 @@ test('every route and page, with every role and with no login', async ({ page, p
       if (!may('dba')) await read(template, `${fillIn(template)}?_rsc`, { rsc: '1' });
     }
     await client.dispose();
-  }
+  };
+  await Promise.all([undefined, ...roles].map(walkAs));
   expect(faults).toEqual([]);
   expect([...sawRows]).toEqual(expect.arrayContaining(['/', 'GET /workers', 'GET /groups/{name}/dump']));
   const { items } = await call('GET', '/audit?actor=a-dba&action=view rows');
   expect(items.map(({ subject }) => subject)).toContain('group source');
+
+  const exported = await (await page.request.get(`${url}/api/v1/applications/copy/token-history/export`)).text();
+  const history = await call('GET', '/applications/copy/token-history');
+  expect(
+    exported
+      .trimEnd()
+      .split('\n')
+      .map((line) => JSON.parse(line)),
+  ).toEqual(history.items);
 
   await call('DELETE', '/workflows/nightly');
   await call('POST', '/config/apply', { config: {}, prune: true });

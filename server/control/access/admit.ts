@@ -6,8 +6,9 @@ import { type SplitConfig, storedConfig } from '@/server/control/config/secret-v
 import { metadata } from '@/server/control/metadata';
 import { hostOf, parseUrl } from '@/server/databases/url';
 import { TailraceError } from '@/server/errors';
+import { connectionKind } from '@/server/schemas/connection-kind';
 import { requireAllowed } from './folders';
-import { pathsNamedBy } from './named-paths';
+import { pathsNamedBy, pathsWrittenBy } from './named-paths';
 
 const PLACEHOLDER = /\$\{\w+\}|%24%7B\w+%7D|\$%7B\w+%7D/i;
 
@@ -87,6 +88,12 @@ export async function admitDocument(actor: Actor, document: ConfigDocument): Pro
       restoreSecrets(config, stored, [section, name], written);
     }
   }
+
+  for (const [name, extraction] of entriesOf(valueAt(values, ['extractions']))) {
+    const target = String(valueAt(extraction, ['target']));
+    const url = valueAt(values, ['connections', target, 'url']);
+    await recheckConfinement(name, target, typeof url === 'string' ? url : undefined);
+  }
   return { values, written };
 }
 
@@ -115,10 +122,13 @@ function restoreSecrets(config: unknown, { template, secrets }: SplitConfig, roo
   visit(config, []);
 }
 
-/** A link made since the connection was admitted may lead its folder elsewhere. */
-export async function recheckConfinement(name: string): Promise<void> {
-  const row = await (await metadata()).connection.findFirst({ where: { name, kind: 'file', confined: true } });
-  if (row) await requireAllowed(pathsNamedBy(storedConnection(row).url));
+/** An extraction's own folder may be a link, and one made since its connection was admitted may lead anywhere. */
+export async function recheckConfinement(application: string, target: string, declaredUrl?: string): Promise<void> {
+  const row = await (await metadata()).connection.findFirst({ where: { name: target, kind: 'file' } });
+  const storedUrl = row && storedConnection(row).url;
+  const url = declaredUrl ?? storedUrl;
+  if (!url || connectionKind(url) !== 'file' || (url === storedUrl && !row!.confined)) return;
+  await requireAllowed(pathsWrittenBy(application, url));
 }
 
 function isRecord(value: unknown): value is Record<string, unknown> {

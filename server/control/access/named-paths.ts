@@ -1,4 +1,4 @@
-import { lstatSync, realpathSync } from 'node:fs';
+import { existsSync, lstatSync, readdirSync, realpathSync, statSync } from 'node:fs';
 import { basename, dirname, isAbsolute, join, relative, sep } from 'node:path';
 import { fileURLToPath } from 'node:url';
 import { parseUrl } from '@/server/databases/url';
@@ -20,6 +20,15 @@ export function pathsNamedBy(text: string): NamedPath[] {
   return [...url.searchParams]
     .filter(([name, path]) => FILE_PARAMETERS.includes(name) && path && `${name}=${path}` !== 'sslrootcert=system')
     .map(([, path]) => ({ list: 'certificates', path }));
+}
+
+/** Where an application's file target writes: its own folder, and wherever a link directly inside that leads. */
+export function pathsWrittenBy(application: string, url: string): NamedPath[] {
+  const folder = join(folderOf(parseUrl(url)), application);
+  const entries =
+    existsSync(folder) && statSync(folder).isDirectory() ? readdirSync(folder, { withFileTypes: true }) : [];
+  const links = entries.filter((entry) => entry.isSymbolicLink()).map(({ name }) => join(folder, name));
+  return [folder, ...links].map((path) => ({ list: 'targets', path }));
 }
 
 function folderOf(url: URL): string {

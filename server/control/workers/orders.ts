@@ -1,5 +1,6 @@
 import { qualifiedName } from '@/server/changes/table';
 import type { Checkpoint } from '@/server/changes/token';
+import { recheckConfinement } from '@/server/control/access/admit';
 import { eventTableOf, type OpenedApplication, requireApplication, selectTables } from '@/server/control/applications';
 import { type OpenedGroup, requireGroup } from '@/server/control/groups';
 import { fromJson, metadata } from '@/server/control/metadata';
@@ -33,6 +34,7 @@ export async function readOrder(
   const group = await requireGroup(worker.group);
   const registrations = await currentRegistrations(worker.group);
   const application = worker.kind === 'logger' ? undefined : await requireApplication(worker.name);
+  if (application) await recheckConfinement(worker.name, application.config.target);
   const spec = application
     ? extractSpec(application, group, registrations, untilEnd)
     : captureSpec(group, registrations, untilEnd);

@@ -5,6 +5,7 @@ import { requireApplication } from '@/server/control/applications';
 import { requireGroup } from '@/server/control/groups';
 import { dumpLog } from '@/server/control/log-dump';
 import { findLogFile, readCdct } from '@/server/control/views/cdct';
+import type { Cursor, Slice } from '@/server/control/views/paging';
 import { findRegistration, listRegistrations } from '@/server/control/views/registrations';
 import { listCurrentTokens, listTokenHistory } from '@/server/control/views/tokens';
 
@@ -69,4 +70,23 @@ export const catalogueOperations = {
       return listTokenHistory(actor, name, wanted);
     },
   }),
+  'GET /applications/{name}/token-history/export': operation({
+    summary: "An application's whole token history, as a line of JSON per move",
+    role: 'viewer',
+    input: { name: text },
+    produces: JSON_LINES,
+    async run(actor, { name }) {
+      await requireApplication(name);
+      const history = everySlice((wanted) => listTokenHistory(actor, name, wanted));
+      return jsonLines(`${name}-tokens.jsonl`, history);
+    },
+  }),
 };
+
+async function* everySlice<Item>(read: (cursor: Cursor) => Promise<Slice<Item>>): AsyncGenerator<Item[]> {
+  for (let next: Cursor | null = {}; next;) {
+    const slice: Slice<Item> = await read(next);
+    yield slice.items;
+    next = slice.older;
+  }
+}
