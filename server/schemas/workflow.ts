@@ -1,4 +1,5 @@
 import { z } from 'zod';
+import type { WorkerKind } from './activity';
 import { list, name, notNegative } from './common';
 
 /** A step is written `KIND: NAME`. `workers/scheduler-steps.ts` says how each kind runs. */
@@ -13,6 +14,11 @@ export const stepKinds = Object.keys(STEP_KINDS) as StepKind[];
 export interface Step {
   kind: StepKind;
   name: string;
+}
+
+export function workerOfStep({ kind, name }: Step): { kind: WorkerKind; name: string } {
+  const { names } = STEP_KINDS[kind];
+  return { kind: names === 'group' ? 'logger' : names, name };
 }
 
 const MAX_STEPS = 200;

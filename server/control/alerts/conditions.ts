@@ -95,7 +95,7 @@ const workerRules: Rules<WorkerReading> = {
       ? `in ${formatDuration(Math.max(0, expiresInMs))}`
       : below(headroomBytes, retainedBytes, judging) && `after ${formatBytes(Math.max(0, headroomBytes))} more`;
     return (
-      when && {
+      when !== false && {
         message: `The source drops log that the ${workerKey(worker)} still needs ${when}.`,
         fix: 'Get it running and caught up, or have the source keep more of its log. Otherwise its tables need a reload.',
       }
@@ -108,7 +108,7 @@ const workerRules: Rules<WorkerReading> = {
       ? `in ${formatDuration(Math.max(0, expiresInMs))}`
       : above(sizeShare, 0.75, judging) && `soon: they take ${Math.round(sizeShare * 100)}% of the size limit`;
     return (
-      when && {
+      when !== false && {
         message: `Retention deletes log files that the ${workerKey(worker)} has not read ${when}.`,
         fix: "Run it, or raise the group's retention. Otherwise its tables need a reload.",
       }

@@ -80,7 +80,10 @@ function importPublishers(
     const name = producers.get(file)?.name ?? freshName('kafka', draft.connections);
     if (!producers.has(file)) {
       producers.set(file, { name, ...importProducer(new Settings(file?.settings ?? []), name, draft) });
-      if (!file) draft.tasks.add(`Check connections.${name}: without producer.properties, it has no login and no TLS.`);
+      if (!file)
+        draft.tasks.add(
+          `There is no producer.properties, so add any login to connections.${name}, or ?sslmode=disable if it has no TLS.`,
+        );
     }
     draft.connections[name] = { url: producers.get(file)!.url };
     return producers.get(file)!;

@@ -23,6 +23,9 @@ export function importProducer(settings: Settings, name: string, draft: Draft): 
   servers?.carried(`${where}.`);
   const [first = draft.variable(name, 'broker', 'A Kafka broker, as host:port.'), ...others] = brokers;
 
+  // With no file to say that the brokers use no TLS, it stays on.
+  if (settings.list.length === 0) return { url: `kafka://${first}` };
+
   const protocol = settings.get('security.protocol');
   const [tls, sasl] = protocol?.oneOf({
     PLAINTEXT: [false, false],

@@ -12,6 +12,7 @@ import {
   stepKinds,
   type StepRun,
   stepsOf,
+  workerOfStep,
   type WorkflowConfig,
 } from '@/server/schemas/workflow';
 import { checkSchedule, describeSchedule, nextRuns, type Schedule } from './schedule';
@@ -74,13 +75,12 @@ export function previewSchedule(actor: Actor, schedule: Schedule): { description
 export async function possibleSteps(actor: Actor): Promise<Step[]> {
   authorize(actor, 'viewer');
   const workers = await workersOf();
-  return stepKinds.flatMap((kind) => {
-    const { names, batchOnly } = STEP_KINDS[kind];
-    return workers
-      .filter((worker) => worker.kind === (names === 'group' ? 'logger' : names))
-      .filter(({ mode }) => !batchOnly || mode === 'batch')
-      .map(({ name }) => ({ kind, name }));
-  });
+  return stepKinds.flatMap((kind) =>
+    workers
+      .filter((worker) => worker.kind === workerOfStep({ kind, name: worker.name }).kind)
+      .filter(({ mode }) => !STEP_KINDS[kind].batchOnly || mode === 'batch')
+      .map(({ name }) => ({ kind, name })),
+  );
 }
 
 /** Newest first, of one workflow or of all, removed ones included. */
