@@ -1,6 +1,6 @@
 import { CircleAlert, CircleCheck, Info, TriangleAlert } from 'lucide-react';
 import type { ReactNode } from 'react';
-import { CodeBlock } from './code-block';
+import { Fix } from './fix';
 
 const tones = {
   info: { icon: Info, box: 'bg-accent-soft', mark: 'text-accent' },
@@ -33,9 +33,4 @@ export function ProblemNote({ problem, tone = 'bad' }: { problem?: Trouble | nul
       {problem.fix && <Fix text={problem.fix} />}
     </Callout>
   );
-}
-
-/** A fix that holds SQL can be copied. */
-export function Fix({ text }: { text: string }) {
-  return /\b(ALTER|CREATE|GRANT|SET|DROP|SELECT|EXEC|CALL) /.test(text) ? <CodeBlock text={text} /> : <p>{text}</p>;
 }

@@ -72,7 +72,7 @@ function ChangeDetail({ group, change }: { group: string; change: ChangeView }) 
         <table className="w-full table-fixed rounded-md bg-surface text-xs/5 ring ring-line">
           <thead>
             <tr className="text-left text-muted *:px-3 *:py-1 *:font-medium">
-              <th className="w-1/5">Column</th>
+              <th className="w-1/3 lg:w-1/5">Column</th>
               <th className="border-l">Before</th>
               <th className="border-l">After</th>
             </tr>

@@ -2,6 +2,7 @@
 
 import { useState } from 'react';
 import { api } from '@/components/api';
+import { TextLink } from '@/components/button';
 import { Callout } from '@/components/callout';
 import { kindFacts } from '@/components/connection-kinds';
 import { SelectField, TextField } from '@/components/fields';
@@ -82,7 +83,15 @@ export function ConnectionFields({
             mono
             pattern="\s*/.*"
             placeholder="/data/changes"
-            hint="An absolute path on the machine that runs Tailrace, inside a folder that an admin has allowed under Settings."
+            hint={
+              <>
+                An absolute path on the machine that runs Tailrace, inside a folder that an Admin has allowed under{' '}
+                <TextLink href="/settings" target="_blank">
+                  Settings
+                </TextLink>
+                .
+              </>
+            }
             className="sm:col-span-6"
           />
         ) : (

@@ -71,7 +71,7 @@ export function LiveOverview({
               <LinkButton href="/config">Paste a tailrace.yaml</LinkButton>
             </div>
           ) : (
-            <p>A DBA or an admin can set one up.</p>
+            <p>A DBA or an Admin can set one up.</p>
           )}
         </EmptyState>
       ) : (

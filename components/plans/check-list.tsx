@@ -1,5 +1,5 @@
 import { ChevronRight, CircleCheck, CircleX, TriangleAlert } from 'lucide-react';
-import { Fix } from '@/components/callout';
+import { Fix } from '@/components/fix';
 import { formatCount, plural } from '@/components/format';
 import type { Check } from '@/server/checks';
 
@@ -14,7 +14,7 @@ const SHOWN_FAULTS = 100;
 
 export const anyFailed = (checks: Check[]) => checks.some(({ result }) => result === 'failed');
 
-/** Failures first, then warnings. Those that passed are folded away, unless `unfolded`. */
+/** Failures first, then warnings. Those that passed are folded away, unless `unfolded` and all did. */
 export function CheckList({ checks, unfolded }: { checks: Shown[]; unfolded?: boolean }) {
   const having = (wanted: Check['result']) => checks.filter(({ result }) => result === wanted);
   const [faults, passed] = [[...having('failed'), ...having('warning')], having('passed')];
@@ -26,7 +26,7 @@ export function CheckList({ checks, unfolded }: { checks: Shown[]; unfolded?: bo
         <p className="px-3 py-2 text-muted">And {formatCount(faults.length - SHOWN_FAULTS)} more.</p>
       )}
       {passed.length > 0 && (
-        <details open={unfolded} className="group">
+        <details open={unfolded && faults.length === 0} className="group">
           <summary className="flex cursor-pointer items-center gap-2.5 rounded-lg px-3 py-2 font-medium -outline-offset-2 group-open:rounded-none group-open:border-b">
             <ChevronRight className="icon text-muted group-open:rotate-90" />
             {plural(passed.length, 'check')} passed

@@ -7,6 +7,7 @@ import { Button } from '@/components/button';
 import { ProblemNote } from '@/components/callout';
 import { Dialog } from '@/components/dialog';
 import { CheckboxField } from '@/components/fields';
+import { plural } from '@/components/format';
 import { useRequest } from '@/components/use-request';
 import { Waiting } from '@/components/waiting';
 
@@ -60,7 +61,7 @@ export function ColumnChoice({ connection, table, columns, onChange }: Props) {
 export function ColumnsButton(props: Props) {
   const [open, setOpen] = useState(false);
   const { table, columns } = props;
-  const label = columns ? `${columns.length} chosen` : 'All columns';
+  const label = columns ? plural(columns.length, 'column') : 'All columns';
   return (
     <>
       <Button small variant="quiet" aria-label={`${label} of ${table}`} onClick={() => setOpen(true)}>

@@ -90,8 +90,8 @@ function EditDialog({
         />
         <SelectField
           label="Condense"
-          hint="None is for real-time readers only. Full keeps each row’s net change."
-          options={optionsOf('part', 'none', 'full')}
+          hint="Part is logged. With None, only real-time extractions see it."
+          options={optionsOf(...new Set(['part', 'none', condense]))}
           value={values.condense as string}
           onChange={({ target }) => set('condense', target.value)}
         />

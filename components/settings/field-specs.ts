@@ -16,7 +16,7 @@ export interface FieldSpec {
 
 /** For keys whose schema says nothing of them. */
 const HINTS: Record<string, string> = {
-  mode: 'Continuous follows the log. Batch runs when asked, and stops at the end.',
+  mode: 'Batch runs only when asked. The others follow every commit.',
   initialLoad: 'Copies the rows that exist today before it delivers changes.',
   overwrite: 'Lets a load replace rows that it did not write.',
   publication: 'PostgreSQL: a DBA’s publication to use, in place of one that Tailrace makes.',

@@ -18,9 +18,9 @@ interface Props {
 
 /** A control for each key of a schema. An empty one means the default. */
 export function SettingsFields({ fields, unfolded, ...state }: Props & { unfolded?: boolean }) {
-  if (unfolded) return <Grid fields={fields} {...state} />;
   const main = MAIN_KEYS.flatMap((wanted) => fields.filter(({ key }) => key === wanted));
   const more = fields.filter((field) => !main.includes(field));
+  if (unfolded) return <Grid fields={[...main, ...more]} {...state} />;
   const setCount = more.filter(({ key }) => state.values[key] !== undefined).length;
   return (
     <div className="space-y-4">

@@ -27,7 +27,7 @@ export function TargetPreview({
     asked,
   );
   return (
-    <section aria-label="Preview" aria-busy={pending} className="panel space-y-3 p-4">
+    <section aria-label="Preview" aria-busy={pending} className="panel top-6 space-y-3 p-4 xl:sticky">
       <div className="flex items-center justify-between gap-3">
         <h2 className="font-semibold">Preview</h2>
         {table !== undefined && (

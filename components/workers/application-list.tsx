@@ -45,7 +45,7 @@ export function ApplicationList({
       </PageHeader>
       {rows.length === 0 ? (
         <EmptyState icon={icon} title={`No ${kind}s yet`}>
-          {create ? <div className="pt-2">{create}</div> : <p>A DBA or an admin can add one.</p>}
+          {create ? <div className="pt-2">{create}</div> : <p>A DBA or an Admin can add one.</p>}
         </EmptyState>
       ) : (
         <DataTable

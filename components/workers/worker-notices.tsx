@@ -1,4 +1,5 @@
-import { Callout, Fix } from '@/components/callout';
+import { Callout } from '@/components/callout';
+import { Fix } from '@/components/fix';
 import type { WorkerStatus } from '@/server/control/status';
 
 export function Notice({
@@ -43,6 +44,16 @@ export function WorkerNotices({ workers }: { workers: WorkerStatus[] }) {
           />
         );
       })}
+      {workers
+        .filter(({ notes }) => notes.length > 0)
+        .map(({ kind, name, notes }) => (
+          <Notice
+            key={`${kind}/${name}`}
+            tone="warn"
+            title={notes.length > 1 ? `${notes.length} tables are not logged` : 'A table is not logged'}
+            {...notes[0]!}
+          />
+        ))}
       {[...warnings.values()].map(({ name, result, message, fix }) => (
         <Notice
           key={message}

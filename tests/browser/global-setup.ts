@@ -1,6 +1,5 @@
 import { mkdir, writeFile } from 'node:fs/promises';
-import { startPostgres } from '@/demo/servers/postgres';
-import { Databases, ROLES, startSite } from './site';
+import { startDatabases, startSite } from './site';
 
 const SHOP = `
   CREATE TABLE customers (id integer PRIMARY KEY, name text NOT NULL, email text);
@@ -17,12 +16,10 @@ const CHANGES = `
 
 /** One PostgreSQL and one `tailrace start`, in which the group `shop` feeds the extraction `to-warehouse`. */
 export default async function setUp() {
-  const [server, { url, tailrace, listener }] = await Promise.all([
-    startPostgres({ settings: { max_replication_slots: '40', max_wal_senders: '40' } }),
+  const [{ server, postgres: databases }, { url, tailrace, listener }] = await Promise.all([
+    startDatabases(),
     startSite(),
   ]);
-  await server.query('postgres', ROLES);
-  const databases = new Databases(server.url('postgres'));
   await databases.create('shop', SHOP);
   await databases.create('warehouse');
   await tailrace.apply({

@@ -2,12 +2,13 @@ import { setTimeout as sleep } from 'node:timers/promises';
 import pg from 'pg';
 import { type Environment, Installation } from '@/demo/installation';
 import { freePort } from '@/demo/servers/free-port';
+import { startPostgres } from '@/demo/servers/postgres';
 
 export const ADMIN_PASSWORD = 'correct horse battery';
 const DATABASE_PASSWORD = 'not-for-the-browser';
 
 /** `app` owns the tables and writes to targets. `cdc` reads the log. */
-export const ROLES = `
+const ROLES = `
   CREATE ROLE app LOGIN PASSWORD '${DATABASE_PASSWORD}';
   CREATE ROLE cdc LOGIN REPLICATION PASSWORD '${DATABASE_PASSWORD}' IN ROLE app`;
 
@@ -40,6 +41,12 @@ export class Databases {
     await this.query('postgres', `GRANT CREATE ON DATABASE ${database} TO cdc`, 'superuser');
     if (sql) await this.query(database, sql);
   }
+}
+
+export async function startDatabases() {
+  const server = await startPostgres({ settings: { max_replication_slots: '40', max_wal_senders: '40' } });
+  await server.query('postgres', ROLES);
+  return { server, postgres: new Databases(server.url('postgres')) };
 }
 
 /** A new, empty installation with `tailrace start` running. `tailrace.remove()` ends it. */

@@ -29,7 +29,7 @@ export default async function GroupsPage() {
       </PageHeader>
       {flows.length === 0 ? (
         <EmptyState icon={Layers} title="No groups yet">
-          {create ? <div className="pt-2">{create}</div> : <p>A DBA or an admin can add one.</p>}
+          {create ? <div className="pt-2">{create}</div> : <p>A DBA or an Admin can add one.</p>}
         </EmptyState>
       ) : (
         <DataTable

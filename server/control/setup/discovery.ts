@@ -50,7 +50,11 @@ export async function testConnection(actor: Actor, name: string, typedUrl?: stri
 export async function checkSource(actor: Actor, name: string, publication?: string): Promise<Check[]> {
   authorize(actor, 'dba');
   const { url } = await requireConnection(name);
-  return looking(url, (source) => source.check([], 1), publication).catch((error) => [failedCheck(error)]);
+  const checks = await looking(url, (source) => source.check([], 1), publication).catch((error) => [
+    failedCheck(error),
+  ]);
+  // With no table chosen, a check of every table says nothing by passing.
+  return checks.filter(({ result, message }) => result !== 'passed' || !/every (table|chosen)/i.test(message));
 }
 
 /** Qualified names, without views, partitions and our own tables. */

@@ -9,6 +9,7 @@ import { TimeChart } from '@/components/charts/time-chart';
 import { DataTable } from '@/components/data-table';
 import { EmptyState } from '@/components/empty-state';
 import { Figures } from '@/components/facts';
+import { Prose } from '@/components/fix';
 import { capitalize, formatCount, withQuery } from '@/components/format';
 import { Section } from '@/components/page-header';
 import { SlicePager } from '@/components/pager';
@@ -107,7 +108,11 @@ async function Log({ actor, worker, query }: Props) {
               cell: ({ message, fix }) => (
                 <div className="wrap-anywhere whitespace-pre-line">
                   {message}
-                  {fix && <p className="text-muted">{fix}</p>}
+                  {fix && (
+                    <p className="text-muted">
+                      <Prose text={fix} />
+                    </p>
+                  )}
                 </div>
               ),
             },
