@@ -46,7 +46,7 @@ export async function runListener(stop: AbortSignal, say: (message: string) => v
     let complete = true;
     for (const worker of await workersOf()) {
       const key = workerKey(worker);
-      if (running.has(key)) continue;
+      if (running.has(key) || !worker.ready) continue;
       const { paused = false, once = false } = (await readWorker(worker)) ?? {};
       if (!once && (paused || worker.mode === 'batch' || failedAt.get(key) === worker.revision)) continue;
       failedAt.delete(key);

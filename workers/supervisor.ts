@@ -30,6 +30,13 @@ interface Assignment extends Order {
   revision: number;
 }
 
+/** Sources and log files do not know whose they are, so the commands in their fixes say NAME and GROUP. */
+function withNames(problem: Problem | undefined, { kind, name, group }: KnownWorker): Problem | undefined {
+  const fill = (_: string, command: string, word: string) =>
+    command + (word === 'GROUP' ? group : kind === 'logger' ? word : name);
+  return problem && { ...problem, fix: problem.fix?.replace(/(`tailrace [a-z -]+ )(NAME|GROUP)\b/g, fill) };
+}
+
 /** Runs one worker under its lease: again after a passing fault, and afresh when its config changes. */
 export class Supervisor {
   /** The revision of its group that it last acted on. */
@@ -71,7 +78,7 @@ export class Supervisor {
     const finite = foreground && (foreground.untilEnd || this.#worker.mode === 'batch');
     for (let failures = 0; ; failures++) {
       const startedMs = Date.now();
-      const problem = await this.#runUntilFault().catch(toProblem);
+      const problem = withNames(await this.#runUntilFault().catch(toProblem), this.#worker);
       if (!problem?.retried || (finite && (problem.code !== 'busy' || failures >= FINITE_RUN_RETRIES))) return problem;
       if (this.#stop.aborted) return undefined;
       if (Date.now() - startedMs > STEADY_MS) failures = 0;
@@ -138,7 +145,7 @@ export class Supervisor {
     const { kind, name, group } = this.#worker;
     const worker = (await workersOf(group)).find((known) => known.kind === kind && known.name === name);
     const row = await readWorker(this.#worker);
-    if (!worker || !row) return undefined;
+    if (!worker || !row || !(foreground ?? worker.ready)) return undefined;
     this.revision = worker.revision;
     this.#firstStarts ??= row.starts;
     if (foreground ? row.paused && row.starts > this.#firstStarts : row.paused || worker.mode === 'batch')

@@ -13,6 +13,8 @@ export interface KnownWorker extends WorkerId {
   mode: string;
   /** Its group's. */
   revision: number;
+  /** False while `apply` has yet to give it a place in the source's log. */
+  ready: boolean;
 }
 
 export const workerKey = ({ kind, name }: { kind: string; name: string }) => `${kind} ${name}`;
@@ -28,12 +30,16 @@ export async function workersOf(groupName?: string): Promise<KnownWorker[]> {
       name: true,
       mode: true,
       revision: true,
-      applications: { select: { name: true, kind: true, mode: true }, orderBy: { name: 'asc' } },
+      origin: true,
+      applications: { select: { name: true, kind: true, mode: true, origin: true }, orderBy: { name: 'asc' } },
     },
   });
-  return groups.flatMap(({ name: group, mode, revision, applications }): KnownWorker[] => [
-    { kind: 'logger', name: group, group, mode, revision },
-    ...applications.map((application) => ({ ...application, kind: application.kind as WorkerKind, group, revision })),
+  return groups.flatMap(({ name: group, mode, revision, origin, applications }): KnownWorker[] => [
+    { kind: 'logger', name: group, group, mode, revision, ready: origin !== null },
+    ...applications.map(({ kind, origin: own, ...application }) => {
+      const ready = (application.mode === 'real-time' ? own : origin) !== null;
+      return { ...application, kind: kind as WorkerKind, group, revision, ready };
+    }),
   ]);
 }
 
