@@ -5,6 +5,7 @@ import { hashInputs, isBuiltFrom } from '@/scripts/build-stamp';
 import { root, tool } from '@/scripts/paths';
 import { messageOf } from '@/server/errors';
 import { kafkaEvents } from './kafka-events';
+import { mysqlBilling } from './mysql-billing';
 import { postgresShop } from './postgres-shop';
 import { runTailrace } from './run-tailrace';
 import { Stage, type Contribution, type Part } from './stage';
@@ -20,11 +21,12 @@ const options = new Command('npm run demo --')
   .description('Replicates a busy shop database into a second one, with the console watching.')
   .option('--port <number>', `the console's port (default: ${usualPort}, or a free one)`, parsePort)
   .option('--kafka', 'also publish the changes to an Apache Kafka broker')
+  .option('--mysql', 'also replicate a MySQL database, into MySQL and PostgreSQL')
   .exitOverride(({ exitCode }) => process.exit(exitCode === 0 ? 0 : 2))
   .parse()
-  .opts<{ port?: number; kafka?: boolean }>();
+  .opts<{ port?: number; kafka?: boolean; mysql?: boolean }>();
 
-const parts: Part[] = [postgresShop, ...(options.kafka ? [kafkaEvents] : [])];
+const parts: Part[] = [postgresShop, ...(options.kafka ? [kafkaEvents] : []), ...(options.mysql ? [mysqlBilling] : [])];
 
 async function perform(stage: Stage): Promise<never> {
   if (options.port && !(await isPortFree(options.port))) {
