@@ -1,7 +1,7 @@
 import { ByteWriter } from '@/server/changes/byte-writer';
 import { type Checkpoint, toHex } from '@/server/changes/token';
 import type { FileOffset } from './binlog/events';
-import { FieldReader } from './binlog/field-reader';
+import { FieldReader, viewOf } from './binlog/field-reader';
 import { type GtidState, MariadbGtidPosition, MysqlGtidSet } from './binlog/gtids';
 
 /*
@@ -21,6 +21,7 @@ export interface Place extends FileOffset {
 
 export const POSITION_BYTES = 12;
 export const SERVER_BYTES = 8;
+const OFFSET_BYTES = 6;
 const Scheme = { Offsets: 0, MysqlGtids: 1, MariadbGtids: 2 };
 
 /** `bin.999999` is followed by `bin.1000000`. */
@@ -28,21 +29,22 @@ export function fileNumber(file: string): number {
   return Number(/\.(\d{1,9})$/.exec(file)?.[1] ?? 0);
 }
 
-export function writeCountPosition(position: Buffer, count: bigint): void {
-  position.writeUInt32BE(1 << 24, 0);
-  position.writeBigUInt64BE(count, 4);
+export function writeCountPosition(position: DataView, count: bigint): void {
+  position.setUint32(0, 1 << 24);
+  position.setBigUint64(4, count);
 }
 
-export function writeOffsetPosition(position: Buffer, file: number, offset: number): void {
-  position.writeUIntBE(file, 0, 6);
-  position.writeUIntBE(offset, 6, 6);
+export function writeOffsetPosition(position: DataView, file: number, offset: number): void {
+  position.setUint32(2, file);
+  position.setUint16(6, offset / 2 ** 32);
+  position.setUint32(8, offset);
 }
 
 /** Covers every transaction before the place. */
 export function positionOf({ gtids, file, offset }: Pick<Place, 'gtids' | 'file' | 'offset'>): string {
   const position = Buffer.alloc(POSITION_BYTES);
-  if (gtids) writeCountPosition(position, gtids.count);
-  else writeOffsetPosition(position, fileNumber(file), offset);
+  if (gtids) writeCountPosition(viewOf(position), gtids.count);
+  else writeOffsetPosition(viewOf(position), fileNumber(file), offset);
   return toHex(position);
 }
 
@@ -58,17 +60,19 @@ export function encodeRestartHead({ gtids, server, fileCreated, file, vacated }:
   return out.take();
 }
 
-export function writeRestart(out: ByteWriter, head: Buffer, { offset, gtids }: Place): Uint8Array {
-  out.length = 0;
-  out.copy(head);
-  out.length = out.reserve(6).writeUIntLE(offset, out.length, 6);
-  if (gtids) out.copy(gtids.encode());
-  return new Uint8Array(out.bytes.buffer, out.bytes.byteOffset, out.length);
+/** Overwrites `previous`, a token with the same head, if that has the right size. */
+export function writeRestart(head: Buffer, { offset, gtids }: Place, previous?: Buffer): Buffer {
+  const encoded = gtids?.encode();
+  const length = head.length + OFFSET_BYTES + (encoded?.length ?? 0);
+  const restart = previous?.length === length ? previous : Buffer.concat([head], length);
+  restart.writeUIntLE(offset, head.length, OFFSET_BYTES);
+  if (encoded) restart.set(encoded, head.length + OFFSET_BYTES);
+  return restart;
 }
 
 export function checkpointAt(place: Place): Checkpoint {
-  const restart = writeRestart(new ByteWriter(256), encodeRestartHead(place), place);
-  return { position: positionOf(place), restart: toHex(Buffer.from(restart)) };
+  const restart = writeRestart(encodeRestartHead(place), place);
+  return { position: positionOf(place), restart: toHex(restart) };
 }
 
 export function parseRestart(restart: string): Place {
@@ -77,7 +81,7 @@ export function parseRestart(restart: string): Place {
   const server = fields.slice(SERVER_BYTES);
   const fileCreated = fields.slice(4).readUInt32BE();
   const [file = '', ...vacated] = fields.text(fields.slice(4).readUInt32BE()).split('\0');
-  const offset = fields.uint(6);
+  const offset = fields.uint(OFFSET_BYTES);
   let gtids: GtidState | undefined;
   if (scheme === Scheme.MysqlGtids) gtids = MysqlGtidSet.decode(fields);
   if (scheme === Scheme.MariadbGtids) gtids = MariadbGtidPosition.parse(fields.text(fields.end - fields.at));

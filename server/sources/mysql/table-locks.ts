@@ -71,15 +71,16 @@ export async function lockAll(sessions: SessionSet, lockers: Locker[], notify: N
  */
 class Starvation {
   readonly #longWaits = new Map<Locker, number>();
-  /** If WRITE locks fail too, the cause is a long transaction. */
-  #writeFailuresLeft = 3;
+  /** If WRITE locks fail too, the likely cause is a long transaction, so they grow rare. */
+  #writeFailures = 0;
+  #nextWriteAt = 0;
 
   modeOf(locker: Locker): 'READ' | 'WRITE' {
-    return (this.#longWaits.get(locker) ?? 0) >= 3 && this.#writeFailuresLeft > 0 ? 'WRITE' : 'READ';
+    return (this.#longWaits.get(locker) ?? 0) >= 3 && Date.now() >= this.#nextWriteAt ? 'WRITE' : 'READ';
   }
 
-  noteFailureAsFirst(locker: Locker): void {
-    if (this.modeOf(locker) === 'WRITE') this.#writeFailuresLeft--;
+  noteFailureAsFirst(locker: Locker, mode: string): void {
+    if (mode === 'WRITE') this.#nextWriteAt = Date.now() + 1000 * 3 ** this.#writeFailures++;
     else if (locker.session.server.flavor === 'mysql')
       this.#longWaits.set(locker, (this.#longWaits.get(locker) ?? 0) + 1);
   }
@@ -106,7 +107,7 @@ async function attemptLocks(
     else if (isFirst && control.server.flavor === 'mysql') waitMs = HARMLESS_WAIT_MS;
     const startedAt = performance.now();
     if (!(await tryLock(control, locker, mode, waitMs + roundTripMs))) {
-      if (isFirst) starvation.noteFailureAsFirst(locker);
+      if (isFirst) starvation.noteFailureAsFirst(locker, mode);
       return locker;
     }
     if (!isFirst) leftMs -= performance.now() - startedAt - roundTripMs;

@@ -1,7 +1,7 @@
-import { ByteWriter } from '@/server/changes/byte-writer';
 import { type Checkpoint, toHex } from '@/server/changes/token';
 import { EventType } from './binlog/codes';
 import type { EventReader } from './binlog/events';
+import { viewOf } from './binlog/field-reader';
 import { formatGtid, MysqlGtidSet } from './binlog/gtids';
 import type { Transaction } from './binlog/transactions';
 import { gap } from './faults';
@@ -22,13 +22,15 @@ export class Tracker {
   /** Of the transaction that was passed last. */
   readonly position = Buffer.alloc(POSITION_BYTES);
   commitTimeUs = 0n;
-  keptRestart: Uint8Array = new Uint8Array();
+  keptRestart: Buffer = Buffer.alloc(0);
+  readonly #positionView = viewOf(this.position);
   readonly #place: Place;
   #fileNumber: number;
   #head: Buffer;
   #inStream = false;
-  readonly #kept = new ByteWriter(256);
-  readonly #restart = new ByteWriter(256);
+  /** Tokens with the present head, to write over. */
+  #kept?: Buffer;
+  #restart?: Buffer;
   /** The position of the last boundary in the blocks. */
   readonly #recorded: Buffer;
 
@@ -44,8 +46,7 @@ export class Tracker {
   }
 
   set vacated(tables: string[]) {
-    this.#place.vacated = tables;
-    this.#head = encodeRestartHead(this.#place);
+    this.#changeHead({ vacated: tables });
   }
 
   /** For an event between transactions. */
@@ -62,9 +63,9 @@ export class Tracker {
   /** For a transaction's last event. */
   passTransaction({ gtid, commitTimeUs }: Transaction<unknown>, events: EventReader): void {
     const place = this.#place;
-    if (!place.gtids) writeOffsetPosition(this.position, this.#fileNumber, events.offset);
+    if (!place.gtids) writeOffsetPosition(this.#positionView, this.#fileNumber, events.offset);
     else if (!gtid) throw gap('The server has stopped giving GTIDs to its transactions.');
-    else if (place.gtids.add(gtid)) writeCountPosition(this.position, place.gtids.count);
+    else if (place.gtids.add(gtid)) writeCountPosition(this.#positionView, place.gtids.count);
     else {
       throw gap(
         `The GTID ${formatGtid(gtid)} is out of order: the binlog was reset, or two MariaDB servers write in one gtid_domain_id.`,
@@ -76,13 +77,13 @@ export class Tracker {
 
   /** Keeps the restart token of this place as `keptRestart`. */
   keepRestart(): void {
-    this.keptRestart = writeRestart(this.#kept, this.#head, this.#place);
+    this.keptRestart = this.#kept = writeRestart(this.#head, this.#place, this.#kept);
   }
 
   /** Returns the restart token for the Commit of the transaction that was passed last. */
   recordCommit(): Uint8Array {
     this.#recorded.set(this.position);
-    return writeRestart(this.#restart, this.#head, this.#place);
+    return (this.#restart = writeRestart(this.#head, this.#place, this.#restart));
   }
 
   /** Whether the place is past the last boundary. */
@@ -105,6 +106,11 @@ export class Tracker {
     if (file !== place.file) place.offset = offset;
     this.#inStream = true;
     this.#fileNumber = number;
-    this.#head = encodeRestartHead(Object.assign(place, { file, fileCreated }));
+    this.#changeHead({ file, fileCreated });
+  }
+
+  #changeHead(changes: Partial<Place>): void {
+    this.#head = encodeRestartHead(Object.assign(this.#place, changes));
+    this.#kept = this.#restart = undefined;
   }
 }

@@ -1,7 +1,7 @@
-import { crc32 } from 'node:zlib';
 import type { Flavor } from '@/server/databases/mysql/session';
 import { TailraceError } from '@/server/errors';
 import { Malformed } from '@/server/sources/mysql/faults';
+import { checksumOf } from './checksum';
 import { EVENT_HEADER_BYTES, EventFlag, EventType, HeaderField } from './codes';
 import { loadZstd, PayloadEvents, zstdIsLoaded } from './compression';
 import { FieldReader, readUint32LE } from './field-reader';
@@ -137,8 +137,7 @@ export class EventReader implements FileOffset {
   #verifyChecksum(): void {
     const { bytes, start } = this;
     const end = (this.end -= CHECKSUM_BYTES);
-    const checked = new Uint8Array(bytes.buffer, bytes.byteOffset + start, end - start);
-    if (end < this.body || crc32(checked) !== readUint32LE(bytes, end))
+    if (end < this.body || checksumOf(bytes, start, end) !== readUint32LE(bytes, end))
       throw new Malformed('an event fails its checksum');
   }
 

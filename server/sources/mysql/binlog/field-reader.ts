@@ -22,11 +22,18 @@ export class FieldReader {
 
   /** Of 1 to 6 bytes. */
   uint(size: number): number {
-    return this.bytes.readUIntLE(this.skip(size), size);
+    const start = this.skip(size);
+    let value = 0;
+    for (let at = start + size - 1; at >= start; at--) value = value * 256 + this.bytes[at]!;
+    return value;
   }
 
   uint64(): bigint {
-    return this.bytes.readBigUInt64LE(this.skip(8));
+    const start = this.skip(8);
+    const high = readUint32LE(this.bytes, start + 4);
+    return high < 2 ** 21
+      ? BigInt(high * 2 ** 32 + readUint32LE(this.bytes, start))
+      : this.bytes.readBigUInt64LE(start);
   }
 
   /** The protocol's length-encoded integer. */
@@ -64,6 +71,17 @@ export class FieldReader {
 
 export function readUint32LE(bytes: Uint8Array, at: number): number {
   return (bytes[at]! | (bytes[at + 1]! << 8) | (bytes[at + 2]! << 16) | (bytes[at + 3]! << 24)) >>> 0;
+}
+
+/** For a few bytes, a loop beats the call into `Buffer.compare`. */
+export function holds(bytes: Uint8Array, start: number, end: number, expected: Uint8Array): boolean {
+  if (end - start !== expected.length) return false;
+  for (let at = 0; at < expected.length; at++) if (bytes[start + at] !== expected[at]) return false;
+  return true;
+}
+
+export function viewOf(bytes: Buffer): DataView {
+  return new DataView(bytes.buffer, bytes.byteOffset, bytes.length);
 }
 
 export function hasBit(bytes: Uint8Array, start: number, bit: number): boolean {

@@ -1,7 +1,7 @@
 import { Malformed } from '@/server/sources/mysql/faults';
 import { EventType, HeaderField } from './codes';
 import type { EventReader } from './events';
-import { type FieldReader, readUint32LE } from './field-reader';
+import { type FieldReader, holds, readUint32LE } from './field-reader';
 import { formatUuid, type Gtid } from './gtids';
 
 /** What the first event of a transaction says. */
@@ -16,7 +16,7 @@ const STANDALONE = 1;
 const LOGICAL_CLOCK_BYTES = 17;
 const TaggedField = { Uuid: 1n, Number: 2n, Tag: 3n, CommitTime: 6n };
 
-let lastUuid = { hex: '', text: '' };
+let lastUuid = { bytes: Buffer.alloc(0), text: '' };
 
 export function readOpening(events: EventReader): Opening {
   const fields = events.fields();
@@ -27,15 +27,18 @@ export function readOpening(events: EventReader): Opening {
     return { gtid: { origin, number }, commitTimeUs: headerTimeUs(events), begins: !(fields.uint(1) & STANDALONE) };
   }
   fields.skip(1);
-  const hex = fields.text(16, 'hex');
-  if (hex !== lastUuid.hex) lastUuid = { hex, text: formatUuid(hex) };
+  const uuid = fields.skip(16);
+  if (!holds(fields.bytes, uuid, fields.at, lastUuid.bytes)) {
+    const bytes = Buffer.from(fields.bytes.subarray(uuid, fields.at));
+    lastUuid = { bytes, text: formatUuid(bytes.toString('hex')) };
+  }
   const number = fields.uint64();
   // MySQL 8 added the commit time: 55 bits, and a flag.
   const timed = fields.end - fields.at >= LOGICAL_CLOCK_BYTES + 8;
   if (timed) fields.skip(LOGICAL_CLOCK_BYTES);
   return {
     gtid: events.type === EventType.Gtid ? { origin: lastUuid.text, number } : undefined,
-    commitTimeUs: timed ? BigInt.asUintN(55, fields.uint64()) : headerTimeUs(events),
+    commitTimeUs: timed ? BigInt(fields.uint(6) + (fields.uint(1) & 0x7f) * 2 ** 48) : headerTimeUs(events),
     begins: false,
   };
 }

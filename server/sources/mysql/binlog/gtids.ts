@@ -1,5 +1,5 @@
 import { Malformed } from '@/server/sources/mysql/faults';
-import { FieldReader } from './field-reader';
+import { type FieldReader, viewOf } from './field-reader';
 
 /** MySQL's has the origin `uuid` or `uuid:tag`, and MariaDB's `domain-server`. */
 export interface Gtid {
@@ -19,12 +19,14 @@ export interface GtidState {
   toString(): string;
 }
 
+const UUID_LENGTH = 36;
+
 export function formatUuid(hex: string): string {
   return hex.replace(/^(.{8})(.{4})(.{4})(.{4})/, '$1-$2-$3-$4-');
 }
 
 export function formatGtid({ origin, number }: Gtid): string {
-  return `${origin}${/^\d+-\d+$/.test(origin) ? '-' : ':'}${number}`;
+  return `${origin}${origin.length < UUID_LENGTH ? '-' : ':'}${number}`;
 }
 
 /** From its first number to just past its last. */
@@ -36,7 +38,7 @@ export class MysqlGtidSet implements GtidState {
   count = 0n;
   readonly #intervals = new Map<string, Interval[]>();
   /** The encoding, and where each origin's last number is in it. Most transactions only raise one of those. */
-  #encoded?: { bytes: Buffer; lastNumberAt: Map<string, number> };
+  #encoded?: { bytes: Buffer; view: DataView; lastNumberAt: Map<string, number> };
 
   static parse(text: string): MysqlGtidSet {
     const set = new MysqlGtidSet();
@@ -76,8 +78,8 @@ export class MysqlGtidSet implements GtidState {
       return this.count > before;
     }
     this.count++;
-    this.#encoded?.bytes.writeBigUInt64LE(number + 1n, this.#encoded.lastNumberAt.get(origin));
     last[1] = number + 1n;
+    this.#encoded?.view.setBigUint64(this.#encoded.lastNumberAt.get(origin)!, last[1], true);
     return true;
   }
 
@@ -123,8 +125,9 @@ export class MysqlGtidSet implements GtidState {
       intervals.flat().forEach(appendNumber);
       lastNumberAt.set(origin, length - 8);
     }
-    this.#encoded = { bytes: Buffer.concat(pieces), lastNumberAt };
-    return this.#encoded.bytes;
+    const bytes = Buffer.concat(pieces);
+    this.#encoded = { bytes, view: viewOf(bytes), lastNumberAt };
+    return bytes;
   }
 
   toString(): string {

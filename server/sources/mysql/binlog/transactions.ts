@@ -5,7 +5,7 @@ import { TailraceError } from '@/server/errors';
 import { gap, Malformed } from '@/server/sources/mysql/faults';
 import { EventFlag, EventType, SILENT_EVENTS } from './codes';
 import type { EventReader, FileOffset } from './events';
-import { readUint32LE } from './field-reader';
+import { holds, readUint32LE } from './field-reader';
 import { headerTimeUs, type Opening, readOpening } from './gtid-events';
 import type { Gtid } from './gtids';
 import { readStatement } from './query-event';
@@ -162,7 +162,7 @@ export class TransactionReader<Table> {
     const seenIn = this.#inside();
     const id = this.#tableId();
     const known = this.#maps.get(id);
-    if (known && bytes.compare(known.body, 0, known.body.length, body, end) === 0) {
+    if (known && holds(bytes, body, end, known.body)) {
       known.seenIn = seenIn;
       return;
     }

@@ -1,7 +1,8 @@
 import type { ByteWriter } from '@/server/changes/byte-writer';
 import { readUint32LE } from '@/server/sources/mysql/binlog/field-reader';
 import { Malformed } from '@/server/sources/mysql/faults';
-import { MINUS, POINT, putDigits, putFraction, putPadded, type ValueWriter, ZERO } from './writer';
+import { writeOrdinaryDouble } from './doubles';
+import { MINUS, POINT, putDigits, putPadded, type ValueWriter, ZERO } from './writer';
 
 export function writeInteger(out: ByteWriter, value: number): void {
   const target = out.reserve(17);
@@ -40,20 +41,9 @@ function writeFloatText(out: ByteWriter, value: number, plainBelow: number): voi
     out.text(size >= 1e-4 && size < plainBelow ? String(value) : value.toExponential().replace(/(?<=[+-])\d$/, '0$&'));
 }
 
-function writeMillionths(out: ByteWriter, negative: boolean, millionths: number): void {
-  const target = out.reserve(18);
-  if (negative) target[out.length++] = MINUS;
-  const fraction = millionths % 1e6;
-  out.length = putFraction(target, putDigits(target, out.length, (millionths - fraction) / 1e6), fraction | 0, 6);
-}
-
 export const writeDouble: ValueWriter = (out, bytes, start) => {
   const value = bytes.readDoubleLE(start);
-  const size = Math.abs(value);
-  // No two numbers of 15 digits are the same double, so one that reads back is the shortest.
-  const millionths = Math.round(size * 1e6);
-  if (size >= 1e-4 && size < 1e9 && millionths / 1e6 === size) writeMillionths(out, value < 0, millionths);
-  else writeFloatText(out, value, 1e15);
+  if (!writeOrdinaryDouble(out, value)) writeFloatText(out, value, 1e15);
 };
 
 const SMALLEST_NORMAL_FLOAT = 2 ** -126;

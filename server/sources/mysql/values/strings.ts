@@ -1,14 +1,34 @@
 import { isUtf8 } from 'node:buffer';
 import { inflateMariadb } from '@/server/sources/mysql/binlog/compression';
 import { formatUuid } from '@/server/sources/mysql/binlog/gtids';
-import { hasBit } from '@/server/sources/mysql/binlog/field-reader';
+import { hasBit, viewOf } from '@/server/sources/mysql/binlog/field-reader';
 import { Malformed } from '@/server/sources/mysql/faults';
 import { type ValueWriter, ZERO } from './writer';
 
 const HEX_DIGITS = Buffer.from('0123456789abcdef');
 const COMMA = 0x2c;
 
-export const writeAsItIs: ValueWriter = (out, bytes, start, end) => out.copy(bytes, start, end);
+/** Up to here, copying four bytes at a time beats a call to copy them all. */
+const SHORT_TEXT_BYTES = 256;
+
+/** Keeps a view of the last buffer that it was asked for. */
+function viewCache(): (bytes: Buffer) => DataView {
+  let last: Buffer | undefined;
+  let view: DataView;
+  return (bytes) => (bytes === last ? view : (view = viewOf((last = bytes))));
+}
+const sourceView = viewCache();
+const targetView = viewCache();
+
+export const writeAsItIs: ValueWriter = (out, bytes, start, end) => {
+  if (end - start < 4 || end - start > SHORT_TEXT_BYTES) return out.copy(bytes, start, end);
+  const source = sourceView(bytes);
+  const target = targetView(out.reserve(end - start));
+  const shift = out.length - start;
+  for (let at = start; at < end - 4; at += 4) target.setInt32(at + shift, source.getInt32(at, true), true);
+  target.setInt32(end - 4 + shift, source.getInt32(end - 4, true), true);
+  out.length = end + shift;
+};
 
 export const writeBinary: ValueWriter = (out, bytes, start, end) => {
   const target = out.reserve(2 + 2 * (end - start));

@@ -1,7 +1,7 @@
 import type { ByteWriter } from '@/server/changes/byte-writer';
 import { readUint32LE } from '@/server/sources/mysql/binlog/field-reader';
 import { Malformed } from '@/server/sources/mysql/faults';
-import { MINUS, putFraction, putPadded, readBigEndian, type ValueWriter } from './writer';
+import { MINUS, putFraction, putPair, readBigEndian, type ValueWriter, ZERO } from './writer';
 
 const COLON = 0x3a;
 const SPACE = 0x20;
@@ -12,18 +12,24 @@ export function writeDate(out: ByteWriter, year: number, month: number, day: num
   if (year < 0 || year > 9999 || month > 12 || day > 31) throw new Malformed('a date is out of range');
   const target = out.reserve(10);
   const at = out.length;
-  target[putPadded(target, at, year, 4)] = MINUS;
-  target[putPadded(target, at + 5, month, 2)] = MINUS;
-  out.length = putPadded(target, at + 8, day, 2);
+  putPair(target, at, (year / 100) | 0);
+  putPair(target, at + 2, year % 100);
+  putPair(target, at + 5, month);
+  putPair(target, at + 8, day);
+  target[at + 4] = target[at + 7] = MINUS;
+  out.length = at + 10;
 }
 
 export function writeClock(out: ByteWriter, hour: number, minute: number, second: number, micros: number): void {
   if (hour > 838 || minute > 59 || second > 59 || micros > 999_999) throw new Malformed('a time is out of range');
   const target = out.reserve(16);
-  const at = putPadded(target, out.length, hour, hour > 99 ? 3 : 2);
-  target[at] = COLON;
-  target[putPadded(target, at + 1, minute, 2)] = COLON;
-  out.length = putFraction(target, putPadded(target, at + 4, second, 2), micros, 6);
+  let at = out.length;
+  if (hour > 99) target[at++] = ZERO + ((hour / 100) | 0);
+  putPair(target, at, hour % 100);
+  putPair(target, at + 3, minute);
+  putPair(target, at + 6, second);
+  target[at + 2] = target[at + 5] = COLON;
+  out.length = putFraction(target, at + 8, micros, 6);
 }
 
 /** `clock` has 6 bits each for the second and the minute, and the hour above them. */

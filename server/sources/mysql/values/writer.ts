@@ -7,15 +7,27 @@ export const ZERO = 0x30;
 export const MINUS = 0x2d;
 export const POINT = 0x2e;
 
+const PAIRS = Buffer.from(Array.from({ length: 100 }, (_, value) => String(value).padStart(2, '0')).join(''));
+
 /* These write into reserved space, and return the offset past what they wrote. */
 
-/** `value` is below 2^31. */
+export function putPair(target: Buffer, at: number, value: number): void {
+  target[at] = PAIRS[2 * value]!;
+  target[at + 1] = PAIRS[2 * value + 1]!;
+}
+
+/** `value` is below 2^31, and fits the digits. */
 export function putPadded(target: Buffer, at: number, value: number, digits: number): number {
-  for (let digit = at + digits - 1; digit >= at; digit--) {
-    const rest = (value / 10) | 0;
-    target[digit] = ZERO + value - rest * 10;
-    value = rest;
+  let rest = value >>> 0;
+  let to = at + digits;
+  for (; to > at + 1; to -= 2) {
+    const hundreds = (rest / 100) >>> 0;
+    const pair = 2 * (rest - hundreds * 100);
+    target[to - 2] = PAIRS[pair]!;
+    target[to - 1] = PAIRS[pair + 1]!;
+    rest = hundreds;
   }
+  if (to > at) target[at] = ZERO + rest;
   return at + digits;
 }
 
@@ -23,11 +35,15 @@ export function putPadded(target: Buffer, at: number, value: number, digits: num
 export function putDigits(target: Buffer, at: number, value: number): number {
   if (value >= 1e9) {
     const low = value % 1e9;
-    return putPadded(target, putDigits(target, at, (value - low) / 1e9), low | 0, 9);
+    return putPadded(target, putSmall(target, at, ((value - low) / 1e9) | 0), low | 0, 9);
   }
+  return putSmall(target, at, value | 0);
+}
+
+function putSmall(target: Buffer, at: number, value: number): number {
   let digits = 1;
   for (let limit = 10; limit <= value; limit *= 10) digits++;
-  return putPadded(target, at, value | 0, digits);
+  return putPadded(target, at, value, digits);
 }
 
 /** A point and `digits` digits, less trailing zeros. Nothing if all are zeros. */
