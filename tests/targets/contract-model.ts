@@ -15,7 +15,7 @@ export function sorted(rows: Row[]): RowImage[] {
   const images = rows.map((row) =>
     Object.entries(row)
       .filter(([, value]) => value !== undefined)
-      .map(([name, value]) => [name, value === null ? null : String(value)])
+      .map(([name, value]) => [name, value === null ? null : Object.is(value, -0) ? '-0' : String(value)])
       .sort(([a], [b]) => (a! < b! ? -1 : 1)),
   );
   return images

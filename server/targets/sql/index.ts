@@ -1,3 +1,4 @@
+import { setTimeout as sleep } from 'node:timers/promises';
 import type { Block } from '@/server/changes/block';
 import { qualifiedName, type TableShape } from '@/server/changes/table';
 import { type Check, check } from '@/server/checks';
@@ -8,9 +9,12 @@ import { Batch } from './batch';
 import type { SqlConnection, SqlDialect, SqlTargetSpec } from './dialect';
 import { fenced } from './fence';
 import { PartLoad } from './loader';
-import { planChanges, runPlan } from './planner';
+import { type Plan, planChanges, reachesLargest, ReloadNeeded, runPlan } from './planner';
 import { checkTargetTables, foreignTokens, notEmpty } from './table-checks';
 import { type Route, TargetTables } from './tables';
+
+/** About how long a large statement takes to reach a nearby server. */
+const SENDING_MS = 4;
 
 /** Any SQL database as a target: what is the same for every dialect. */
 export class SqlTarget implements Target {
@@ -113,11 +117,11 @@ export class SqlTarget implements Target {
   }
 
   async write({ bytes }: Block): Promise<void> {
-    await this.#batch.add(bytes);
+    await this.#batch.add(bytes).catch(this.#explain);
     if (!this.#batch.full) return;
-    const earlier = this.#queue;
-    this.#flush();
-    await earlier;
+    const plan = this.#flush();
+    // Planning the next batch holds up this thread, so it waits until the server has something long to do.
+    await Promise.race([this.#queue, ...(plan ? [reachesLargest(plan).then(() => sleep(SENDING_MS))] : [])]);
   }
 
   commit(state: ApplicationState): Promise<void> {
@@ -153,11 +157,12 @@ export class SqlTarget implements Target {
     await tables.describe(loaded);
   }
 
-  #flush(): void {
+  #flush(): Plan | undefined {
     const changes = this.#batch.take();
-    if (changes.length === 0) return;
+    if (changes.length === 0) return undefined;
     const plan = planChanges(changes);
     void this.#enqueue((connection, first) => runPlan(connection, plan, first));
+    return plan;
   }
 
   /** `first` says that the transaction holds nothing yet. */
@@ -175,9 +180,10 @@ export class SqlTarget implements Target {
     return this.#queue;
   }
 
-  /** A newer writer ends our connections. Taking that for a network fault, we would come back and end its. */
   readonly #explain = async (error: unknown): Promise<never> => {
+    if (error instanceof ReloadNeeded) throw error.for(this.#spec.application);
     if (!(error instanceof TailraceError) || error.code !== 'connection-failed') throw error;
+    // A newer writer ends our connections. Taking that for a network fault, we would come back and end its.
     const stored = await this.#dialect
       .connect()
       .then((connection) => connection.readState())

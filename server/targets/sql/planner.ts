@@ -17,13 +17,32 @@ export interface Plan {
   statements: { run: Statement; rows: number | undefined }[] | undefined;
 }
 
+/** A refusal that a fresh load of the table gets past. Its `fix` is to be followed by the command for that. */
+export class ReloadNeeded extends TailraceError {
+  constructor(
+    readonly table: string,
+    message: string,
+    fix = 'Correct the target and start the extraction again, or load the table afresh',
+  ) {
+    super('change-refused', message, fix);
+  }
+
+  for(application: string): TailraceError {
+    return new TailraceError(
+      this.code,
+      this.message,
+      `${this.fix}: \`tailrace extract reload ${application} ${this.table}\`.`,
+    );
+  }
+}
+
 /** Thrown while a step is encoded, for a value that a statement needs and the source did not log. */
 export function absentValue(shape: TableShape, column: number): TailraceError {
   const setting = shape.database === 'postgres' ? 'REPLICA IDENTITY FULL' : 'binlog_row_image=FULL';
-  return new TailraceError(
-    'change-refused',
+  return new ReloadNeeded(
+    qualifiedName(shape),
     `the source did not log its value of ${shape.columns[column]!.name}.`,
-    `Have the source log whole rows (${setting}), then run \`tailrace extract reload NAME ${qualifiedName(shape)}\`.`,
+    `Have the source log whole rows (${setting}), then load the table afresh`,
   );
 }
 
@@ -72,6 +91,19 @@ export function planChanges(changes: TableChange[]): Plan {
     changes,
     statements: steps.flatMap(([table, ofTable]) => ofTable!.map((step) => statementFor(table, step))),
   };
+}
+
+/** Resolves when the plan's largest statement begins to run. */
+export function reachesLargest({ statements = [] }: Plan): Promise<void> {
+  const largest = statements.reduce(
+    (most, next) => ((next.rows ?? 0) > (most?.rows ?? 0) ? next : most),
+    statements[0],
+  );
+  return new Promise((resolve) => {
+    if (!largest) return;
+    const { run } = largest;
+    largest.run = (connection) => (resolve(), run(connection));
+  });
 }
 
 function keepsItsPlace(change: TableChange): boolean {
@@ -144,10 +176,7 @@ export function refusal(
   const name = qualifiedName(shape);
   const [bytes, row] = oldRow === NO_ROW ? [newBytes, newRow] : [oldBytes, oldRow];
   const key = row === NO_ROW ? '' : ` with key ${describeKey(shape, bytes, row)}`;
-  return new TailraceError(
-    'change-refused',
-    `The target cannot take the ${OPERATION_NAMES[operation]} of ${name}${key}: ${cause.message}`,
-    cause.fix ??
-      `Correct the target and start the extraction again, or load the table afresh: \`tailrace extract reload NAME ${name}\`.`,
-  );
+  const message = `The target cannot take the ${OPERATION_NAMES[operation]} of ${name}${key}: ${cause.message}`;
+  if (cause.fix === undefined || cause instanceof ReloadNeeded) return new ReloadNeeded(name, message, cause.fix);
+  return new TailraceError('change-refused', message, cause.fix);
 }

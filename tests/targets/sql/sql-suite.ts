@@ -146,6 +146,31 @@ export function sqlSuite(newSite: (ddl?: string) => Promise<SqlSite>): void {
       expect(await site.rows(log)).toEqual(sorted(range(10).flatMap((a) => left.map((b) => ({ a, b })))));
     });
 
+    test('the columns that a map adds play no part in finding a keyless row', async () => {
+      const site = await newSite();
+      const log = shapeOf('log', { a: 'integer', DTL__CAPXACTION: { type: { kind: 'text' }, id: 0 } }, { key: [] });
+      const row = (a: number, DTL__CAPXACTION: string) => ({ a, DTL__CAPXACTION });
+      const writer = await Writer.start(site.spec, [log], { log: [row(1, 'I'), row(2, 'I')] });
+      await writer.deliver(
+        update(log, row(3, 'U'), { a: 1 }),
+        update(log, row(4, 'U'), { a: 3 }),
+        remove(log, row(2, 'D')),
+      );
+      expect(await site.rows(log)).toEqual(sorted([row(4, 'U')]));
+    });
+
+    test('thousands of updates and deletes in one batch arrive', async () => {
+      const site = await newSite();
+      const writer = await Writer.start(site.spec, [items], { items: range(3000).map((id) => item(id)) });
+      const changes = range(3000).map((at) => {
+        const id = (at * 7) % 3000;
+        return id % 3 === 0 ? remove(items, { id }) : update(items, item(id % 3 === 1 ? id : -id, 'paid'), { id });
+      });
+      await writer.deliver(changes);
+      const left = range(3000).flatMap((id) => (id % 3 === 0 ? [] : item(id % 3 === 1 ? id : -id, 'paid')));
+      expect(await site.rows(items)).toEqual(sorted(left));
+    });
+
     test('a change that matches no row stops with table and key, and its transaction leaves nothing', async () => {
       const site = await newSite();
       const rows = range(50).map((id) => item(id));
@@ -154,7 +179,9 @@ export function sqlSuite(newSite: (ddl?: string) => Promise<SqlSite>): void {
       await expect(writer.deliver(range(50).map((id) => update(items, item(id, 'paid'))))).rejects.toMatchObject(
         refused(/update of public.items with key \(id\)=\(31\): it matches no row/),
       );
-      await expect(writer.commit()).rejects.toThrow('matches no row');
+      await expect(writer.commit()).rejects.toMatchObject({
+        fix: expect.stringContaining('`tailrace extract reload app public.items`'),
+      });
       await writer.target.close();
       expect(await site.rows(items)).toEqual(sorted(rows.toSpliced(31, 1)));
       expect((await Writer.start(site.spec, [items])).stored?.checkpoint).toEqual(checkpointAt(0));
