@@ -1,0 +1,89 @@
+import type { NativeType } from '@/server/databases/sqlserver/types';
+import { dateText, decimalText, timestampText, Unreadable } from '@/server/sources/driver/canonical';
+
+/** An argument of a command. Text keeps its opening quote, to tell it from a bare word. Undefined is an empty slot. */
+export type Argument = string | undefined;
+
+type Reader = (argument: string) => string;
+
+/** Passes only what has exactly the expected form. */
+function strict(form: RegExp, read: Reader): Reader {
+  return (argument) => {
+    if (form.test(argument)) return read(argument);
+    throw new Unreadable('not in the form that its type is known to have');
+  };
+}
+
+/** Undefined for a type whose printed form is unknown, or is known to be rounded or cut short. */
+export function literalReader({ typeName, bytes, scale }: NativeType): Reader | undefined {
+  switch (typeName) {
+    case 'bit':
+      return strict(/^[01]$/, (digit) => (digit === '1' ? 't' : 'f'));
+    case 'tinyint':
+    case 'smallint':
+    case 'int':
+    case 'bigint':
+      return strict(/^-?\d+$/, (digits) => decimalText(digits, 0));
+    case 'decimal':
+    case 'numeric':
+      // With fewer places than its scale, it could have been rounded.
+      return strict(new RegExp(scale === 0 ? '^-?\\d+\\.?$' : `^-?\\d*\\.\\d{${scale}}$`), (text) =>
+        decimalText(text, scale),
+      );
+    case 'date':
+      return dateText;
+    case 'datetime':
+    case 'smalldatetime':
+      return strict(/\.\d{3}$/, timestampText);
+    case 'uniqueidentifier':
+      return strict(/^\{[\dA-F]{8}(-[\dA-F]{4}){3}-[\dA-F]{12}\}$/i, (text) => text.slice(1, -1).toLowerCase());
+    case 'nchar':
+    case 'nvarchar':
+      return bytes < 0 ? undefined : strict(/^'/, (text) => text.slice(1));
+    case 'char':
+    case 'varchar':
+      // Which code page the distributor decodes with is not documented.
+      return bytes < 0 ? undefined : strict(/^'[\x01-\x7f]*$/, (text) => text.slice(1));
+  }
+}
+
+/** Whether a quote inside text is written twice. Microsoft does not say. */
+export type Quoting = 'doubled' | 'plain';
+
+export interface Call {
+  procedure: string;
+  arguments: Argument[];
+  /** Some text holds a quote, so another `Quoting` may read it otherwise. */
+  quotes: boolean;
+}
+
+const [QUOTE, COMMA, LETTER_N] = [0x27, 0x2c, 0x4e];
+
+/** Reads `{CALL procedure (a,b,c)}`. Undefined if it is not of that form. */
+export function parseCall(command: string, quoting: Quoting): Call | undefined {
+  const head = /^\{CALL ((?:\[(?:[^\]]|\]\])*\]|[\w.])+) ?\(/.exec(command);
+  if (!head || !command.endsWith(')}')) return undefined;
+  const end = command.length - 2;
+  const call: Call = { procedure: head[1]!, arguments: [], quotes: false };
+  for (let at = head[0].length; at <= end; at++) {
+    if (command.charCodeAt(at) === LETTER_N && command.charCodeAt(at + 1) === QUOTE) at++;
+    const start = at;
+    if (command.charCodeAt(at) !== QUOTE) {
+      at = command.indexOf(',', at);
+      if (at < 0) at = end;
+      call.arguments.push(at === start ? undefined : command.slice(start, at));
+      continue;
+    }
+    let inner = false;
+    for (at = command.indexOf("'", at + 1); ; at = command.indexOf("'", at + 1)) {
+      if (at < 0) return undefined;
+      const next = command.charCodeAt(at + 1);
+      if (next === COMMA || at + 1 === end) break;
+      if (quoting === 'doubled' && (next !== QUOTE || ++at >= end)) return undefined;
+      inner = call.quotes = true;
+    }
+    const text = command.slice(start, at++);
+    call.arguments.push(inner && quoting === 'doubled' ? `'${text.slice(1).replaceAll("''", "'")}` : text);
+  }
+  return call;
+}
