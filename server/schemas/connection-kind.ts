@@ -3,6 +3,10 @@ const KINDS = {
   postgresql: 'postgres',
   mysql: 'mysql',
   mariadb: 'mysql',
+  oracle: 'oracle',
+  sqlserver: 'sqlserver',
+  mssql: 'sqlserver',
+  db2: 'db2',
   kafka: 'kafka',
   file: 'file',
 } as const;

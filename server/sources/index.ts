@@ -6,6 +6,9 @@ import type { Source, SourceSpec } from './source';
 const sources: Partial<Record<ConnectionKind, (spec: SourceSpec) => Promise<Source>>> = {
   postgres: async (spec) => new (await import('./postgres')).PostgresSource(spec),
   mysql: async (spec) => new (await import('./mysql')).MysqlSource(spec),
+  oracle: async (spec) => new (await import('./oracle')).OracleSource(spec),
+  sqlserver: async (spec) => (await import('./sqlserver')).openSqlServer(spec),
+  db2: async (spec) => (await import('./db2')).openDb2(spec),
 };
 
 export async function openSource(spec: SourceSpec): Promise<Source> {
