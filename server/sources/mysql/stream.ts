@@ -10,6 +10,7 @@ import { CapturedTables } from './captured-tables';
 import { serverBinlog, verifyHistory } from './history';
 import { parseRestart } from './positions';
 import { Tracker } from './tracker';
+import { UnloggedTransactions } from './unlogged-transactions';
 import { Watchdog } from './watchdog';
 
 /** We write nothing to the server, so a caller who waits for a position waits for one of these records. */
@@ -74,6 +75,7 @@ export class MysqlStream implements ChangeStream {
     const { builder, tracker, events } = decoder;
     let progressDueAt = 0;
     let flushDueAt = 0;
+    const unlogged = new UnloggedTransactions(this.sessions);
     while (!this.options.signal.aborted) {
       for await (const block of decoder.decode()) {
         yield block;
@@ -90,6 +92,7 @@ export class MysqlStream implements ChangeStream {
         flushDueAt = now + FILL_MS;
       }
       for (const block of builder.ready.splice(0)) yield { ...block, backlog: behind };
+      await unlogged.check(tracker.place);
       link.patienceMs = behind
         ? GATHER_MS
         : now < progressDueAt || tracker.hasMoved

@@ -2,7 +2,7 @@ import { type Checkpoint, toHex } from '@/server/changes/token';
 import { EventType } from './binlog/codes';
 import type { EventReader } from './binlog/events';
 import { viewOf } from './binlog/field-reader';
-import { formatGtid, MysqlGtidSet } from './binlog/gtids';
+import { formatGtid } from './binlog/gtids';
 import type { Transaction } from './binlog/transactions';
 import { gap } from './faults';
 import {
@@ -41,6 +41,10 @@ export class Tracker {
     this.#recorded = Buffer.from(positionOf(place), 'hex');
   }
 
+  get place(): Readonly<Place> {
+    return this.#place;
+  }
+
   get vacated(): string[] {
     return this.#place.vacated;
   }
@@ -55,9 +59,6 @@ export class Tracker {
     if (events.fileCreated === 0) return;
     if (events.type === EventType.Format) this.#enterFile(events);
     if (place.gtids || events.offset > place.offset) place.offset = events.offset;
-    if (events.type !== EventType.PreviousGtids || !(place.gtids instanceof MysqlGtidSet)) return;
-    const unseen = MysqlGtidSet.decode(events.fields()).without(place.gtids);
-    if (unseen.count > 0n) throw gap(`The server has transactions that were never in its binlog: ${String(unseen)}.`);
   }
 
   /** For a transaction's last event. */

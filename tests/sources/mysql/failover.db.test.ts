@@ -120,7 +120,7 @@ describe.skipIf(missing('mysql-9'))('without GTIDs', () => {
     await stream.next();
     // As a restore does: the server now claims transactions that its binlog never had.
     await database.run("SET GLOBAL gtid_purged = '+11111111-2222-3333-4444-555555555555:1-9'");
-    await expect(stream.next()).rejects.toMatchObject(gap('never in its binlog'));
+    await expect(stream.next()).rejects.toMatchObject(gap('its binlog lacks'));
     await expect(next.read()).rejects.toMatchObject({ code: 'gap' });
   });
 });

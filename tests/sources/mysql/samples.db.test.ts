@@ -37,7 +37,7 @@ async function printedRows(sample: string): Promise<Printed[]> {
   return rows;
 }
 
-const ESCAPES: Record<string, string> = { b: '\b', n: '\n', r: '\r', t: '\t' };
+const ESCAPES: Record<string, string> = { b: '\b', f: '\f', n: '\n', r: '\r', t: '\t' };
 const unescape = (text: string) =>
   text.replace(/\\(x..|.)/gs, (_, code) =>
     code.length > 1 ? String.fromCharCode(parseInt(code.slice(1), 16)) : (ESCAPES[code] ?? code),
