@@ -11,6 +11,8 @@ import { bulk, bulkRows, oltp, type PostgresWorkload } from '../postgres-workloa
 import type { Bench, Suite } from '../suite';
 
 const COMMITS_PER_SECOND = 500;
+/** Debezium, tuned for throughput, compresses too. */
+const AS_PEER = { compression: 'lz4' };
 /** Of each table, columns that both formats spell alike. */
 const COMPARED = [
   'id',
@@ -132,7 +134,7 @@ async function drainBacklog(servers: Servers, workload: PostgresWorkload): Promi
   const changes = 4 * bench.sized(250_000);
   const prefix = workload.name.toLowerCase();
   const [both, alone] = [`${prefix}_both`, `${prefix}_alone`];
-  const site = await Site.create(servers, prefix, workload, { [both]: {}, [alone]: {} });
+  const site = await Site.create(servers, prefix, workload, { [both]: AS_PEER, [alone]: AS_PEER });
   bench.say(`Writing ${changes} ${workload.name} changes`);
   await workload.write(postgres, site.database, changes);
   await postgres.query(site.database, 'VACUUM ANALYZE');
@@ -191,7 +193,7 @@ async function loadTable(servers: Servers): Promise<void> {
     for (const sql of [bulkRows(1, rows), 'VACUUM ANALYZE', 'CHECKPOINT']) await server.query(database, sql);
   };
   bench.say(`Writing ${rows} rows to load`);
-  const site = await Site.create(servers, 'loaded', { ...bulk, prepare }, { load: { initialLoad: true } });
+  const site = await Site.create(servers, 'loaded', { ...bulk, prepare }, { load: { ...AS_PEER, initialLoad: true } });
   await site.tailrace.run('logger', 'run', 'source', '--until-end');
   const peer = await site.timePeer('load_peer', rows, false, { 'snapshot.mode': 'initial' });
   const ours = await site.time('load', rows, [['publish', 'run', 'load']]);

@@ -44,7 +44,8 @@ export async function refreshSchemas(actor: Actor, name: string, pattern = '*'):
   const schemas = await readSchemas(name, pattern, true);
   await audit(actor, 'refresh schemas', `publisher ${name}`, { after: { tables: schemas.map(({ table }) => table) } });
   const worker = await (await metadata()).worker.findUnique({ where: { kind_name: { kind: 'publisher', name } } });
-  // One that a person has stopped takes them up when it is started.
-  if (worker && !worker.paused) await restartWorker(actor, name, 'publisher');
+  const { config } = await requireApplication(name);
+  // One that is stopped, or runs in batches, takes them up at its next start.
+  if (worker && !worker.paused && config.mode !== 'batch') await restartWorker(actor, name, 'publisher');
   return schemas;
 }

@@ -7,6 +7,21 @@ const INDEX_BYTES = 4;
 const TIMESTAMP_DIGITS = 24;
 const SECOND_DIGITS = 14;
 const ZERO = 0x30;
+let lastSerial = 0;
+
+/** A few bytes that are written anew now and then, and copied often. */
+export class Span extends ByteWriter {
+  #view = this.bytes.subarray(0, 0);
+  #viewed = this.bytes;
+
+  /** Exactly the bytes written. It is the same object for as long as their length is. */
+  get view(): Buffer {
+    if (this.#view.length !== this.length || this.#viewed !== this.bytes) {
+      this.#view = (this.#viewed = this.bytes).subarray(0, this.length);
+    }
+    return this.#view;
+  }
+}
 
 function setBytes(target: ByteWriter, bytes: Uint8Array, start = 0, end = bytes.length): void {
   target.length = 0;
@@ -26,16 +41,16 @@ function spellHex(text: ByteWriter, { bytes, length }: ByteWriter, start: number
 
 /** Where the current change comes from: its UOW and its tokens, as bytes that are ready to copy. */
 export class ChangeOrigin {
-  readonly sequence = new ByteWriter(64);
-  readonly sequenceHex = new ByteWriter(128);
+  readonly sequence = new Span(64);
+  readonly sequenceHex = new Span(128);
   /** The restart token that reads this UOW again. */
-  readonly restart = new ByteWriter(64);
-  readonly restartHex = new ByteWriter(128);
+  readonly restart = new Span(64);
+  readonly restartHex = new Span(128);
   /** The commit time in UTC: YYYYMMDDhhmmss and ten digits of fraction. */
-  readonly timestamp = new ByteWriter(TIMESTAMP_DIGITS);
+  readonly timestamp = new Span(TIMESTAMP_DIGITS);
   /** Both are empty if unknown. */
-  readonly uowId = new ByteWriter(64);
-  readonly user = new ByteWriter(64);
+  readonly uowId = new Span(64);
+  readonly user = new Span(64);
   timeUs = 0;
   /** The change's index among its table's changes in the UOW. */
   index = 0;
@@ -87,7 +102,7 @@ export class ChangeOrigin {
   }
 
   #start(timeUs: number): void {
-    this.serial++;
+    this.serial = ++lastSerial;
     this.timeUs = timeUs;
     this.#positionBytes = this.sequence.length;
     spellHex(this.sequenceHex, this.sequence, 0);

@@ -7,7 +7,7 @@ import { type Column, qualifiedName, type TableShape } from '@/server/changes/ta
 import { TailraceError } from '@/server/errors';
 import type { GeneratedName, MapConfig } from '@/server/schemas/extraction-map';
 import { findColumn } from '@/server/schemas/table-pattern';
-import { ChangeOrigin } from './change-origin';
+import { ChangeOrigin, type Span } from './change-origin';
 import type { RowMapper } from './extraction-map';
 
 export { GENERATED_NAMES, type GeneratedName } from '@/server/schemas/extraction-map';
@@ -23,7 +23,7 @@ export const ACTIONS = {
 interface GeneratedColumn {
   type: ColumnType;
   /** Its raw bytes. Empty means NULL. */
-  read?: (origin: ChangeOrigin) => ByteWriter;
+  read?: (origin: ChangeOrigin) => Span;
 }
 
 const BYTES = { kind: 'binary' } as const;
@@ -127,15 +127,16 @@ export function generatedColumns(
     locateCells(bytes, change[side], own);
     out.uint16(kept.length + additions.length);
     for (const column of kept) out.copy(bytes, own[column], own[column + 1]);
-    const isUpdate = change.kind === RecordKind.Update;
-    if (isUpdate && side === 'before') return additions.forEach(() => out.uint8(Tag.Absent));
+    if (change.kind === RecordKind.Update && side === 'before') return additions.forEach(() => out.uint8(Tag.Absent));
     if (map.include.length > 0) {
       if (lastUow !== (lastUow = uow())) origin.beginDecoded(lastUow);
       origin.moveTo(change.index);
     }
-    const compared = isUpdate && images.length > 0 && change.before !== NO_ROW;
-    if (compared) locateCells(bytes, change.before, cells.before);
-    for (const { write } of additions) write(out, change, compared ? cells.before : undefined, own);
+    // An update that is delivered as a delete and an insert still has both rows.
+    const compared = images.length > 0 && change.before !== NO_ROW && change.after !== NO_ROW;
+    const other = side === 'before' ? 'after' : 'before';
+    if (compared) locateCells(bytes, change[other], cells[other]);
+    for (const { write } of additions) write(out, change, compared ? cells.before : undefined, cells.after);
   };
   return { columns: additions.map(({ column }) => column), writeRow };
 }

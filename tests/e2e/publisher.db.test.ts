@@ -158,7 +158,9 @@ describe.skipIf(missing('postgres-18', 'kafka'))('PostgreSQL to log files to Kaf
     tailrace.spawn(['logger', 'run', 'shop']);
     const publish = (env = {}) => tailrace.spawn(['publish', 'run', 'killed'], env);
     for (const point of ['load-copied', 'target-tokens-written:8']) {
-      expect((await publish({ TAILRACE_FAILPOINT: point }).ended).stderr).toContain('SIGKILL');
+      const run = publish({ TAILRACE_FAILPOINT: point });
+      await eventually(() => run.output.stderr).toContain('SIGKILL');
+      await run.stop();
     }
     for (let round = 0; round < 4; round++) {
       const run = publish();

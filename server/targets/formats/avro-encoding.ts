@@ -1,4 +1,5 @@
-import { type ByteWriter, copyBytes } from '@/server/changes/byte-writer';
+import type { ByteWriter } from '@/server/changes/byte-writer';
+import { putPart } from './copying';
 import { writeAscii, writeDigits, writeJsonBytes, writeJsonFloat, writeJsonString } from './json-text';
 import { parseFloat32 } from './numbers';
 import type { Piece, ValueWriter } from './template';
@@ -51,7 +52,7 @@ function writeLong(out: ByteWriter, value: number | bigint): void {
 
 const writeCounted: ValueWriter = (out, bytes, start, end) => {
   const target = out.reserve(MAX_VARINT_BYTES + end - start);
-  out.length = copyBytes(bytes, start, end, target, putVarint(target, out.length, end - start));
+  out.length = putPart(bytes, start, end, target, putVarint(target, out.length, end - start));
   return true;
 };
 

@@ -1,6 +1,6 @@
 import { ByteWriter } from '@/server/changes/byte-writer';
 import type { TableShape } from '@/server/changes/table';
-import type { ChangeOrigin } from '@/server/mapping/change-origin';
+import { type ChangeOrigin, Span } from '@/server/mapping/change-origin';
 import { ACTIONS, generatedColumnOf } from '@/server/mapping/generated-columns';
 import { AVRO_ENCODINGS, type AvroEncoding } from './avro-encoding';
 import {
@@ -18,6 +18,7 @@ import {
   WRAPPER_SCHEMA,
 } from './avro-schemas';
 import { type AvroType, bytesAsText, formsOf } from './avro-values';
+import { appendWhole, putWhole } from './copying';
 import { bindColumns, branchesOf } from './structure';
 import { Event, type MessageFormat, type Piece, pieceOf, type Template, templateWriter } from './template';
 
@@ -32,15 +33,20 @@ const EVENTS: Record<Event, { type: string; action?: string }> = {
 
 const SEQUENCE_PREFIX = Buffer.from('2,PWX_GENERIC,1,,2,3,');
 const SEQUENCE_INFIX = Buffer.from(',00,');
-const sequenceText = new ByteWriter(256);
 
-function readInfaSequence({ sequenceHex, restartHex }: ChangeOrigin): ByteWriter {
-  sequenceText.length = 0;
-  sequenceText.copy(SEQUENCE_PREFIX);
-  sequenceText.copy(sequenceHex.bytes, 0, sequenceHex.length);
-  sequenceText.copy(SEQUENCE_INFIX);
-  sequenceText.copy(restartHex.bytes, 0, restartHex.length);
-  return sequenceText;
+/** Gives INFA_SEQUENCE. Within a UOW, only the sequence token is written anew. */
+function infaSequenceReader(): (origin: ChangeOrigin) => Span {
+  const text = new Span(256);
+  let [serial, digits] = [0, 0];
+  return ({ serial: uow, sequenceHex, restartHex }) => {
+    if (serial !== uow || digits !== sequenceHex.length) {
+      [serial, digits] = [uow, sequenceHex.length];
+      text.length = 0;
+      for (const part of [SEQUENCE_PREFIX, sequenceHex.view, SEQUENCE_INFIX, restartHex.view]) appendWhole(text, part);
+    }
+    putWhole(sequenceHex.view, text.bytes, SEQUENCE_PREFIX.length);
+    return text;
+  };
 }
 
 /** Lays out one kind of event of one shape, field by field, in the order of `avroSchemaOf`. */
@@ -163,18 +169,18 @@ class Layout {
     if (name === 'INFA_TABLE_NAME') return template.constant(this.#text(this.table.mapName));
     if (name === 'INFA_OP_TYPE') return template.constant(this.#text(EVENTS[this.event].type));
     if (name === 'DTL__CAPXACTION') return template.constant(this.#text(EVENTS[this.event].action));
-    const read = name === 'INFA_SEQUENCE' ? readInfaSequence : generatedColumnOf(name).read;
+    const read = name === 'INFA_SEQUENCE' ? infaSequenceReader() : generatedColumnOf(name).read;
     if (!read) return template.constant(encoding.null);
     const raw = holdsBytes(name) && options.binary === 'bytes' && options.format !== 'generic';
     const write = raw ? encoding.bytes : holdsBytes(name) ? bytesAsText(encoding, options) : encoding.string;
     const { open, close } = encoding.branch(1, raw ? 'bytes' : 'string');
     const [before, after, none] = [open, close, encoding.null].map((piece) => Buffer.from(piece, 'latin1'));
-    template.computed((out, origin) => {
-      const { bytes, length } = read(origin);
-      if (length === 0) return out.copy(none!);
-      out.copy(before!);
-      write(out, bytes, 0, length);
-      out.copy(after!);
+    template[name === 'INFA_SEQUENCE' || name === 'DTL__CAPXRESTART1' ? 'computed' : 'perUow']((out, origin) => {
+      const { view } = read(origin);
+      if (view.length === 0) return appendWhole(out, none!);
+      appendWhole(out, before!);
+      write(out, view, 0, view.length);
+      appendWhole(out, after!);
     });
   }
 

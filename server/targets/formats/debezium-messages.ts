@@ -1,9 +1,15 @@
-import { ByteWriter } from '@/server/changes/byte-writer';
 import type { TableShape } from '@/server/changes/table';
-import type { ChangeOrigin } from '@/server/mapping/change-origin';
 import { connectField, type ConnectSchema, debeziumTypeOf, type DecimalMode } from './debezium-values';
 import { jsonPiece, writeAscii, writeDigits, writeJsonString } from './json-text';
-import { Event, type MessageFormat, type Piece, type Template, templateWriter, type ValueWriter } from './template';
+import {
+  cached,
+  Event,
+  type MessageFormat,
+  type Piece,
+  type Template,
+  templateWriter,
+  type ValueWriter,
+} from './template';
 
 export interface DebeziumOptions {
   /** What Debezium calls `topic.prefix`. */
@@ -156,22 +162,6 @@ function envelopeSchema(shape: TableShape, members: Members, options: DebeziumOp
   };
 }
 
-/** Appends what `write` gives, which is worked out again only when `version` changes. */
-function cached(
-  version: (origin: ChangeOrigin) => number,
-  write: (out: ByteWriter, origin: ChangeOrigin) => void,
-): (out: ByteWriter, origin: ChangeOrigin) => void {
-  const cache = new ByteWriter(256);
-  let last: number | undefined;
-  return (out, origin) => {
-    if (last !== (last = version(origin))) {
-      cache.length = 0;
-      write(cache, origin);
-    }
-    out.copy(cache.bytes, 0, cache.length);
-  };
-}
-
 const writeNow = cached(Date.now, (out) => {
   const now = Date.now();
   writeAscii(out, `,"ts_ms":${now},"ts_us":${now}000,"ts_ns":${now}000000}`);
@@ -185,22 +175,17 @@ function layOutSource(template: Template, shape: TableShape, event: Event, optio
   const database =
     member('snapshot', String(event === Event.Load)) + member('db', postgres ? options.database : shape.schema);
   const table = (postgres ? member('schema', shape.schema) : '') + member('table', shape.name);
-  template.computed(
-    cached(
-      (origin) => origin.serial,
-      (out, { timeUs, position, uowId }) => {
-        const lsn = postgres ? BigInt(`0x${position}`) : 0;
-        const sequence = postgres ? `"[null,\\"${lsn}\\"]"` : 'null';
-        writeAscii(out, `,"ts_ms":${Math.floor(timeUs / 1000)}${database},"sequence":${sequence}`);
-        writeAscii(out, `,"ts_us":${timeUs},"ts_ns":${timeUs && `${timeUs}000`}${table}`);
-        writeAscii(out, postgres ? ',"txId":' : ',"server_id":0,"gtid":');
-        if (uowId.length === 0) writeAscii(out, 'null');
-        else if (postgres) out.copy(uowId.bytes, 0, uowId.length);
-        else writeJsonString(out, uowId.bytes, 0, uowId.length);
-        if (postgres) writeAscii(out, `,"lsn":${lsn}`);
-      },
-    ),
-  );
+  template.perUow((out, { timeUs, position, uowId }) => {
+    const lsn = postgres ? BigInt(`0x${position}`) : 0;
+    const sequence = postgres ? `"[null,\\"${lsn}\\"]"` : 'null';
+    writeAscii(out, `,"ts_ms":${Math.floor(timeUs / 1000)}${database},"sequence":${sequence}`);
+    writeAscii(out, `,"ts_us":${timeUs},"ts_ns":${timeUs && `${timeUs}000`}${table}`);
+    writeAscii(out, postgres ? ',"txId":' : ',"server_id":0,"gtid":');
+    if (uowId.length === 0) writeAscii(out, 'null');
+    else if (postgres) out.copy(uowId.bytes, 0, uowId.length);
+    else writeJsonString(out, uowId.bytes, 0, uowId.length);
+    if (postgres) writeAscii(out, `,"lsn":${lsn}`);
+  });
   if (postgres) return template.constant(',"xmin":null,"origin":null,"origin_lsn":null}');
   template.constant(',"file":"","pos":0,"row":');
   template.computed((out, { index }) => writeDigits(out, index % 2 ** 31));

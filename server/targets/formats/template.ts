@@ -1,6 +1,7 @@
 import { ByteWriter, readUint32 } from '@/server/changes/byte-writer';
 import { CELL_HEADER_BYTES, Tag } from '@/server/changes/row';
-import type { ChangeOrigin } from '@/server/mapping/change-origin';
+import { type ChangeOrigin, Span } from '@/server/mapping/change-origin';
+import { appendWhole } from './copying';
 
 /** What a message tells of. The first four are the operations. */
 export const Event = { Insert: 1, Update: 2, Delete: 3, Truncate: 4, Commit: 5, Load: 6 } as const;
@@ -66,8 +67,25 @@ export class ValueMisfit extends Error {
   }
 }
 
+export type OriginWriter = (out: ByteWriter, origin: ChangeOrigin) => void;
+
+/** Appends what `write` gives, which is worked out again only when `version` changes. */
+export function cached(version: (origin: ChangeOrigin) => number, write: OriginWriter): OriginWriter {
+  const cache = new Span(256);
+  let last: number | undefined;
+  return (out, origin) => {
+    if (last !== (last = version(origin))) {
+      cache.length = 0;
+      write(cache, origin);
+    }
+    appendWhole(out, cache.view);
+  };
+}
+
 interface Step {
-  computed: ((out: ByteWriter, origin: ChangeOrigin) => void) | undefined;
+  computed: OriginWriter | undefined;
+  /** What `computed` caches, if it is the same throughout a UOW. */
+  parts: OriginWriter[] | undefined;
   inBefore: boolean;
   column: number;
   forms: { open: Buffer; write: ValueWriter; close: Buffer }[];
@@ -92,9 +110,34 @@ export class Template {
     this.#pending += piece;
   }
 
-  computed(write: (out: ByteWriter, origin: ChangeOrigin) => void): void {
+  computed(write: OriginWriter): void {
     const lead = toBytes(this.#takePending());
-    this.#steps.push({ computed: write, inBefore: false, column: 0, forms: [], ifNull: lead, ifAbsent: lead });
+    this.#steps.push({
+      computed: write,
+      parts: undefined,
+      inBefore: false,
+      column: 0,
+      forms: [],
+      ifNull: lead,
+      ifAbsent: lead,
+    });
+  }
+
+  /** A part that is the same throughout a UOW. It is worked out once, with its like and the constants next to it. */
+  perUow(write: OriginWriter): void {
+    const lead = toBytes(this.#takePending());
+    const last = this.#steps.at(-1);
+    if (!last?.parts) {
+      const parts: OriginWriter[] = [];
+      this.computed(
+        cached(
+          (origin) => origin.serial,
+          (out, origin) => parts.forEach((part) => part(out, origin)),
+        ),
+      );
+      this.#steps.at(-1)!.parts = parts;
+    }
+    this.#steps.at(-1)!.parts!.push((out, origin) => (appendWhole(out, lead), write(out, origin)));
   }
 
   cell({ image, column, forms, ifNull, ifAbsent }: Cell): void {
@@ -102,6 +145,7 @@ export class Template {
     const lead = this.#takePending();
     this.#steps.push({
       computed: undefined,
+      parts: undefined,
       inBefore: image === 'before',
       column,
       forms: forms.map(({ open, write, close }) => ({ open: toBytes(lead + open), write, close: toBytes(close) })),
@@ -111,18 +155,20 @@ export class Template {
   }
 
   write(out: ByteWriter, { origin, bytes, row, before }: Message): void {
-    for (const step of this.#steps) {
+    const steps = this.#steps;
+    for (let at = 0; at < steps.length; at++) {
+      const step = steps[at]!;
       if (step.computed) {
-        out.copy(step.ifNull);
+        appendWhole(out, step.ifNull);
         step.computed(out, origin);
         continue;
       }
       const cell = (step.inBefore ? before : row)![step.column]!;
       const tag = bytes[cell];
       if (tag === Tag.Value) writeValue(out, step, bytes, cell);
-      else out.copy(tag === Tag.Null ? step.ifNull : step.ifAbsent);
+      else appendWhole(out, tag === Tag.Null ? step.ifNull : step.ifAbsent);
     }
-    out.copy((this.#tail ??= toBytes(this.#pending)));
+    appendWhole(out, (this.#tail ??= toBytes(this.#pending)));
   }
 
   #takePending(): Piece {
@@ -136,9 +182,10 @@ function writeValue(out: ByteWriter, { forms, column }: Step, bytes: Buffer, cel
   const start = cell + CELL_HEADER_BYTES;
   const end = start + readUint32(bytes, cell + 1);
   const mark = out.length;
-  for (const { open, write, close } of forms) {
-    out.copy(open);
-    if (write(out, bytes, start, end)) return out.copy(close);
+  for (let at = 0; at < forms.length; at++) {
+    const { open, write, close } = forms[at]!;
+    appendWhole(out, open);
+    if (write(out, bytes, start, end)) return appendWhole(out, close);
     out.length = mark;
   }
   throw new ValueMisfit(column);

@@ -41,7 +41,7 @@ function writerOf(text: string): ByteWriter {
   return out;
 }
 
-const NO_HEADERS = writerOf('\0');
+const NO_HEADERS = Buffer.of(0);
 
 /** One publisher's entries in the checkpoint topic, which many may share. Only partition 0 is used. */
 export class CheckpointTopic {

@@ -181,7 +181,7 @@ export class KafkaTarget implements Target {
     throw new TailraceError('target-not-empty', message, fix);
   }
 
-  /** Goes on until a round is ready to be sent, or until a change whose shape is new, which it returns. */
+  /** Goes on until the outbox needs a turn, or until a change whose shape is new, which it returns. */
   #publishChanges(cursor: BlockCursor): TableShape | undefined {
     const { outbox } = this.#session;
     const { commitMessages, midUowCheckpoints } = this.#spec;

@@ -7,6 +7,8 @@ const BATCH_BYTES = 1_000_000;
 const ROUND_BYTES = 4 << 20;
 /** Writers are held back while more than this waits to be sent. */
 const QUEUED_BYTES = 4 << 20;
+/** A send takes several turns of the event loop, so the writer gives way after this much. */
+const BREATH_BYTES = 128 << 10;
 const SPARE_BYTES = 16 << 20;
 
 interface Step {
@@ -17,13 +19,12 @@ interface Step {
 
 /** Gathers messages into rounds, and runs the sends and the commits one after another, behind the writer. */
 export class Outbox {
-  /** A round was closed since the last `breathe`. */
-  due = false;
   readonly #prepare: (round: Round) => () => Promise<void>;
   #round: Round = new Map();
   #roundBytes = 0;
   readonly #steps: Step[] = [];
   #queuedBytes = 0;
+  #unbreathedBytes = 0;
   #running?: Promise<void>;
   #sendWhenIdle = false;
   #failure?: { error: unknown };
@@ -33,6 +34,11 @@ export class Outbox {
   /** `prepare` is called as each round is closed, and what it returns when the round's turn comes. */
   constructor(prepare: (round: Round) => () => Promise<void>) {
     this.#prepare = prepare;
+  }
+
+  /** Whether the writer should call `breathe` now. */
+  get due(): boolean {
+    return this.#unbreathedBytes >= BREATH_BYTES;
   }
 
   /** Returns the message's batch if the message alone may be too large for the topic. */
@@ -47,6 +53,7 @@ export class Outbox {
     if (!batch) this.#round.set(partition, (batch = new RecordBatch(this.#takeSpare())));
     batch.append(record);
     this.#roundBytes += size;
+    this.#unbreathedBytes += size;
     return BATCH_HEADER_BYTES + size > limit ? batch : undefined;
   }
 
@@ -56,7 +63,6 @@ export class Outbox {
     const bytes = this.#roundBytes;
     this.#round = new Map();
     this.#roundBytes = 0;
-    this.due = true;
     const send = this.#prepare(round);
     this.#push({ bytes, run: () => send().then(() => this.#recycle(round)) });
   }
@@ -75,8 +81,8 @@ export class Outbox {
 
   /** Lets the sends go on, and waits while too much is queued. Throws if one has failed. */
   async breathe(): Promise<void> {
-    if (this.due) await new Promise(setImmediate);
-    this.due = false;
+    if (this.due && this.#running) await new Promise(setImmediate);
+    this.#unbreathedBytes = 0;
     while (this.#queuedBytes > QUEUED_BYTES && !this.#failure) await this.#running;
     if (this.#failure) throw this.#failure.error;
   }

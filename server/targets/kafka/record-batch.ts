@@ -1,8 +1,9 @@
 import { promisify } from 'node:util';
 import { gzip } from 'node:zlib';
 import { crc32c } from '@node-rs/crc32';
-import { ByteWriter, copyBytes } from '@/server/changes/byte-writer';
+import { ByteWriter } from '@/server/changes/byte-writer';
 import { putVarint } from '@/server/targets/formats/avro-encoding';
+import { putPart, putWhole } from '@/server/targets/formats/copying';
 import type { ProducerId } from './protocol';
 
 /** Where each field of a record batch's header starts. */
@@ -37,7 +38,7 @@ export type Compression = keyof typeof CODECS;
 export interface KafkaRecord {
   key: ByteWriter | null;
   value: ByteWriter | null;
-  headers: ByteWriter;
+  headers: Uint8Array;
 }
 
 export function sizeOf({ key, value, headers }: KafkaRecord): number {
@@ -47,7 +48,7 @@ export function sizeOf({ key, value, headers }: KafkaRecord): number {
 /** Appends the bytes after their count, as a header's name and its value both are. */
 export function writeVarBytes(out: ByteWriter, bytes: Uint8Array, length = bytes.length): void {
   const target = out.reserve(5 + length);
-  out.length = copyBytes(bytes, 0, length, target, putVarint(target, out.length, length));
+  out.length = putPart(bytes, 0, length, target, putVarint(target, out.length, length));
 }
 
 function varintBytes(value: number): number {
@@ -58,7 +59,7 @@ const fieldBytes = (field: ByteWriter | null) => (field ? varintBytes(field.leng
 
 function putField(bytes: Buffer, at: number, field: ByteWriter | null): number {
   if (!field) return putVarint(bytes, at, -1);
-  return copyBytes(field.bytes, 0, field.length, bytes, putVarint(bytes, at, field.length));
+  return putPart(field.bytes, 0, field.length, bytes, putVarint(bytes, at, field.length));
 }
 
 /** One partition's records in Kafka's batch format, version 2. */
@@ -80,7 +81,7 @@ export class RecordBatch {
     bytes[at++] = 0;
     bytes[at++] = 0;
     at = putField(bytes, putField(bytes, putVarint(bytes, at, this.count++), key), value);
-    out.length = copyBytes(headers.bytes, 0, headers.length, bytes, at);
+    out.length = putWhole(headers, bytes, at);
   }
 
   /** The finished batch. Without compression it shares `out`'s memory. */

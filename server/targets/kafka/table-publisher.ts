@@ -5,7 +5,8 @@ import { cellOffsets, describeKey, locateCells, ROW_HEADER_BYTES, Tag } from '@/
 import { qualifiedName, type TableShape } from '@/server/changes/table';
 import { LAST_INDEX } from '@/server/changes/token';
 import { TailraceError } from '@/server/errors';
-import type { ChangeOrigin } from '@/server/mapping/change-origin';
+import { type ChangeOrigin, Span } from '@/server/mapping/change-origin';
+import { putVarint } from '@/server/targets/formats/avro-encoding';
 import { debeziumKey } from '@/server/targets/formats/debezium-messages';
 import { Event, type Message, type MessageFormat, ValueMisfit } from '@/server/targets/formats/template';
 import { type KeyWriter, keyWriterOf } from './message-key';
@@ -31,10 +32,14 @@ type Header = [name: string, value: Buffer];
 
 /** The later messages of one change, whose sequence tokens follow its own. */
 const Part = { Tombstone: 1, Insert: 2 };
-const sequenceName = Buffer.from(SEQUENCE_HEADER);
+const LARGE_BYTES = 1 << 20;
 const value = new ByteWriter();
-const headers = new ByteWriter(256);
-const record: KafkaRecord = { key: null, value: null, headers };
+const headers = new Span(256);
+// The count of headers, which is set for each message, and the first one's name.
+headers.uint8(0);
+writeVarBytes(headers, Buffer.from(SEQUENCE_HEADER));
+const HEADERS_LEAD_BYTES = headers.length;
+const record: KafkaRecord = { key: null, value: null, headers: headers.view };
 
 /** Turns the changes of one table shape into messages. */
 export class TablePublisher {
@@ -56,6 +61,8 @@ export class TablePublisher {
   readonly #tombstones: boolean;
   /** Messages without a key stay in order by all going here. */
   readonly #home: Partition;
+  #lastIndex = -1;
+  #lastUow = -1;
   #plainKey?: MessageFormat;
 
   constructor(spec: PublisherSpec, route: TableRoute, outbox: Outbox, origin: ChangeOrigin) {
@@ -79,7 +86,11 @@ export class TablePublisher {
     this.#message.bytes = bytes;
     if (before !== NO_ROW) locateCells(bytes, before, this.#before);
     if (after !== NO_ROW) locateCells(bytes, after, this.#after);
-    this.#message.origin.moveTo(index);
+    const { origin } = this.#message;
+    // With `imageType: ba`, an update comes as a delete and an insert that share an index.
+    origin.moveTo(index, index === this.#lastIndex && origin.serial === this.#lastUow ? Part.Insert : 0);
+    this.#lastIndex = index;
+    this.#lastUow = origin.serial;
     if (kind === RecordKind.Insert) this.#publish(Event.Insert, this.#after);
     else if (kind === RecordKind.Delete) this.#delete(index);
     else if (kind === RecordKind.Truncate) this.truncate(index);
@@ -162,7 +173,9 @@ export class TablePublisher {
     message.row = row;
     message.before = before;
     const key = (record.key = this.#keyOf(message));
-    value.discard(value.length);
+    // This also lets go of the room that a huge message took.
+    if (value.length > LARGE_BYTES) value.discard(value.length);
+    value.length = 0;
     if (prefixes) value.copy(prefixes.value);
     try {
       format.write((record.value = value), message);
@@ -185,12 +198,11 @@ export class TablePublisher {
 
   #add(partition: Partition, extra: Header[] | undefined): void {
     const { sequenceHex } = this.#message.origin;
-    headers.length = 0;
-    // The count, as a zigzag varint.
-    headers.uint8(2 * (1 + (extra?.length ?? 0)));
-    writeVarBytes(headers, sequenceName);
-    writeVarBytes(headers, sequenceHex.bytes, sequenceHex.length);
+    headers.length = HEADERS_LEAD_BYTES;
+    putVarint(headers.bytes, 0, 1 + (extra?.length ?? 0));
+    writeVarBytes(headers, sequenceHex.view);
     if (extra) for (const part of extra.flat()) writeVarBytes(headers, Buffer.from(part));
+    record.headers = headers.view;
     this.lastPartition = partition;
     this.touched?.add(partition);
     const alone = this.#outbox.add(partition, record);
