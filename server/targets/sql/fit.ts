@@ -2,6 +2,7 @@ import type { ColumnType } from '@/server/changes/column-type';
 import type { TableShape } from '@/server/changes/table';
 import type { TableState } from '@/server/targets/target';
 import type { TargetTable } from './dialect';
+import { storedPrecision } from './value-limits';
 
 export interface Misfit {
   message: string;
@@ -26,7 +27,7 @@ export function keepsValues(from: ColumnType, to: ColumnType): boolean {
       return to.kind === 'float' && to.bits >= from.bits;
     case 'time':
     case 'timestamp':
-      return to.kind === from.kind && !to.zone === !from.zone && to.precision >= from.precision;
+      return to.kind === from.kind && !to.zone === !from.zone && to.precision >= storedPrecision(from);
     case 'array':
     case 'interval':
     case 'json':

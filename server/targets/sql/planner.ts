@@ -36,19 +36,24 @@ export class ReloadNeeded extends TailraceError {
   }
 }
 
+const WHOLE_ROW_SETTINGS: Partial<Record<TableShape['database'], string>> = {
+  postgres: 'REPLICA IDENTITY FULL',
+  mysql: 'binlog_row_image=FULL',
+};
+
 /** Thrown while a step is encoded, for a value that a statement needs and the source did not log. */
 export function absentValue(shape: TableShape, column: number): TailraceError {
-  const setting = shape.database === 'postgres' ? 'REPLICA IDENTITY FULL' : 'binlog_row_image=FULL';
+  const setting = WHOLE_ROW_SETTINGS[shape.database];
   return new ReloadNeeded(
     qualifiedName(shape),
     `the source did not log its value of ${shape.columns[column]!.name}.`,
-    `Have the source log whole rows (${setting}), then load the table afresh`,
+    `Have the source log whole rows${setting ? ` (${setting})` : ''}, then load the table afresh`,
   );
 }
 
 /** For a table whose `referenced` columns have cascading foreign keys, which act where the source logs no cascades. */
 export function cascadeOrdering({ database, key, columns }: TableShape, referenced: string[]): Ordering {
-  if (database === 'postgres' || referenced.length === 0) return 'none';
+  if (database !== 'mysql' || referenced.length === 0) return 'none';
   return referenced.every((name) => key.some((at) => columns[at]!.name === name)) ? 'removals' : 'all';
 }
 

@@ -99,6 +99,22 @@ export const timeOfDay: ValueLimit = {
   },
 };
 
+const MICROSECOND_DIGITS = 6;
+
+/** No SQL target keeps more than microseconds. */
+export const storedPrecision = ({ precision }: { precision: number }) => Math.min(precision, MICROSECOND_DIGITS);
+
+export const microseconds: ValueLimit = {
+  suspects(bytes, start, end) {
+    while (start < end && bytes[start] !== POINT) start++;
+    return end - start > MICROSECOND_DIGITS + 1;
+  },
+  breach(value) {
+    const nearest = value.replace(/(\.\d{6})\d+/, '$1');
+    return nearest === value ? undefined : overflow(`is ${value}, which is finer than a microsecond`, nearest);
+  },
+};
+
 export function finiteFloats(bits: 32 | 64): ValueLimit {
   const highest = bits === 32 ? '3.4028235e+38' : '1.7976931348623157e+308';
   return {
@@ -221,6 +237,9 @@ function binaryLength(count: number): ValueLimit {
 
 /** The limits of `to` that a value of `from` can pass, in any database. */
 export function sizeLimits(from: ColumnType, to: ColumnType): ValueLimit[] {
+  if ((from.kind === 'time' || from.kind === 'timestamp') && to.kind !== 'text') {
+    return from.precision > MICROSECOND_DIGITS ? [microseconds] : [];
+  }
   if (to.kind === 'integer' && from.kind === 'integer') {
     const [[fromLowest, fromHighest], [lowest, highest]] = [rangeOf(from), rangeOf(to)];
     return fromLowest < lowest || fromHighest > highest ? [integerRange(to)] : [];

@@ -159,6 +159,18 @@ export function sqlSuite(newSite: (ddl?: string) => Promise<SqlSite>): void {
       expect(await site.rows(log)).toEqual(sorted([row(4, 'U')]));
     });
 
+    test('a time that is finer than a microsecond stops, and others of its column pass', async () => {
+      const site = await newSite();
+      const at = { type: { kind: 'timestamp', precision: 9 }, nativeType: 'TIMESTAMP(9)' } as const;
+      const shape = shapeOf('events', { id: 'integer', at }, { database: 'oracle' });
+      const row = { id: 1, at: '2024-02-29 13:05:00.123456' };
+      const writer = await Writer.start(site.spec, [shape], { events: [row] });
+      await expect(writer.deliver(update(shape, { id: 1, at: `${row.at}7` }))).rejects.toThrow(
+        'finer than a microsecond',
+      );
+      expect(await site.rows(shape)).toEqual(sorted([row]));
+    });
+
     test('thousands of updates and deletes in one batch arrive', async () => {
       const site = await newSite();
       const writer = await Writer.start(site.spec, [items], { items: range(3000).map((id) => item(id)) });

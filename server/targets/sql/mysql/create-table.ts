@@ -3,6 +3,7 @@ import { MysqlError } from '@/server/databases/mysql/errors';
 import { quoteName, quoteNames, quoteTable } from '@/server/databases/mysql/quoting';
 import type { MysqlSession, ServerInfo } from '@/server/databases/mysql/session';
 import { TailraceError } from '@/server/errors';
+import { storedPrecision } from '@/server/targets/sql/value-limits';
 import { dataTypeOf, MAX_DECIMAL_SCALE } from './types';
 
 const MAX_DECIMAL_DIGITS = 65;
@@ -52,9 +53,9 @@ export function columnTypeFor(column: Column, { database }: TableShape, server: 
     case 'date':
       return 'date';
     case 'time':
-      return type.zone ? 'varchar(32)' : `time(${type.precision})`;
+      return type.zone ? 'varchar(32)' : `time(${storedPrecision(type)})`;
     case 'timestamp':
-      return `datetime(${type.precision})`;
+      return `datetime(${storedPrecision(type)})`;
     case 'uuid':
       return `char(${UUID_LENGTH})`;
     default:

@@ -11,6 +11,7 @@ import {
   numbersAsDoubles,
   oneOf,
   sizeLimits,
+  storedPrecision,
   type ValueLimit,
 } from '@/server/targets/sql/value-limits';
 
@@ -48,7 +49,7 @@ export function holds(source: Column, target: CatalogColumn, { database }: Table
     case 'datetime':
     case 'timestamp':
       // Both are written in UTC.
-      return from.kind === 'timestamp' && from.precision <= (target.precision ?? 0);
+      return from.kind === 'timestamp' && storedPrecision(from) <= (target.precision ?? 0);
     default:
       if (GEOMETRY_TYPES.includes(target.dataType))
         return database === 'mysql' && GEOMETRY_TYPES.includes(dataTypeOf(source));
@@ -69,10 +70,12 @@ export function limits(source: Column, target: CatalogColumn, { database }: Tabl
     case 'date':
       return foreign ? [datesBetween('0001-01-01', '9999-12-31')] : [];
     case 'datetime':
-      return foreign ? [datesBetween('0001-01-01 00:00:00', lastSecond('9999-12-31 23:59:59'))] : [];
+      return foreign
+        ? [...sizeLimits(from, to), datesBetween('0001-01-01 00:00:00', lastSecond('9999-12-31 23:59:59'))]
+        : [];
     case 'timestamp':
       if (!foreign && dataTypeOf(source) === 'timestamp') return [];
-      return [datesBetween('1970-01-01 00:00:01', lastSecond('2038-01-19 03:14:07'))];
+      return [...sizeLimits(from, to), datesBetween('1970-01-01 00:00:01', lastSecond('2038-01-19 03:14:07'))];
     case 'json':
       return [numbersAsDoubles];
     case 'enum':

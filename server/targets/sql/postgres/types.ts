@@ -4,10 +4,12 @@ import { DROPPED_TYPE } from '@/server/databases/postgres/types';
 import type { TargetColumn } from '@/server/targets/sql/dialect';
 import { keepsValues } from '@/server/targets/sql/fit';
 import {
+  microseconds,
   noEscapedNul,
   noNul,
   realDates,
   sizeLimits,
+  storedPrecision,
   timeOfDay,
   type ValueLimit,
 } from '@/server/targets/sql/value-limits';
@@ -35,7 +37,7 @@ export function builtInType(type: ColumnType, database: TableShape['database']):
     case 'timestamp':
       // MySQL's TIME is a span of up to 838 hours, either way.
       if (type.kind === 'time' && database === 'mysql') return 'interval';
-      return `${type.kind}(${type.precision})${type.zone ? ' with time zone' : ''}`;
+      return `${type.kind}(${storedPrecision(type)})${type.zone ? ' with time zone' : ''}`;
     case 'array':
       return type.element.kind === 'other' ? 'text' : `${builtInType(type.element, database)}[]`;
     case 'other':
@@ -74,7 +76,8 @@ export function limits({ type: from }: Column, target: TargetColumn, { database 
     if (from.kind === 'text' || from.kind === 'other') found.push(noNul);
     if (to.kind === 'json' && target.nativeType !== 'json') found.push(noEscapedNul);
     if (to.kind === 'date' || to.kind === 'timestamp') found.push(realDates);
-    if (to.kind === 'time') found.push(timeOfDay);
+    if (to.kind === 'time' && !to.zone) found.push(timeOfDay);
+    if (from.kind === 'interval' && to.kind === 'interval') found.push(microseconds);
   }
   return [...found, ...sizeLimits(from, to)];
 }
