@@ -56,9 +56,8 @@ export async function api<Route extends ApiRoute>(
     throw new ApiError({ code: 'connection-failed', message: 'The console’s server does not answer.', fix });
   }
   if (response.ok) return answer as ApiOutput<Route>;
-  if (response.status === 401) {
-    location.assign(`/login?${new URLSearchParams({ next: location.pathname + location.search })}`);
-  }
+  // The page itself then leads to the login, and back.
+  if (response.status === 401) location.reload();
   throw new ApiError((answer as ErrorBody).error);
 }
 

@@ -47,7 +47,7 @@ export function LoginForm({ destination, error, singleSignOnAt }: Props) {
   const startSingleSignOn = () => {
     // Its cookies must be set under the host name that the provider returns to.
     if (location.origin === singleSignOnAt) void signIn('sso', { callbackUrl: destination });
-    else location.assign(`${singleSignOnAt}/login?${new URLSearchParams({ next: destination })}`);
+    else location.assign(new URL(`/login?${new URLSearchParams({ next: destination })}`, singleSignOnAt));
   };
   return (
     <form

@@ -40,7 +40,7 @@ export function ConnectionFields({
   const [picked, setPicked] = useState(initialKind);
   const [pasted, setPasted] = useState<string>();
   const kind = (pasted && connectionKind(pasted)) || picked;
-  const { title, port, path, unproven } = kindFacts(kind);
+  const { title, port, path, parameters, unproven } = kindFacts(kind);
   return (
     <div className="space-y-4">
       {pasted === undefined && (
@@ -124,7 +124,7 @@ export function ConnectionFields({
               name="parameters"
               label="URL parameters (optional)"
               mono
-              placeholder={kind === 'kafka' ? 'brokers=b2:9092,b3:9092' : 'sslrootcert=/path/ca.pem'}
+              placeholder={parameters}
               className="sm:col-span-3"
             />
           </>

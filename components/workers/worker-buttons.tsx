@@ -10,27 +10,19 @@ import type { WorkerStatus } from '@/server/control/status';
 
 const WAIT_SECONDS = 30;
 
-export function RunButtons({ worker: { kind, name, state, mode, paused } }: { worker: WorkerStatus }) {
+export function RunButtons({ worker: { kind, name, state, mode } }: { worker: WorkerStatus }) {
   const idle = state === 'stopped' || state === 'failed';
   return (
     <>
-      {(mode !== 'batch' || paused) && (
-        <ActionButton
-          variant={idle ? 'primary' : 'plain'}
-          label={
-            idle ? (
-              <>
-                <Play /> {mode === 'batch' ? 'Allow runs' : 'Start'}
-              </>
-            ) : (
-              <>
-                <RotateCw /> Restart
-              </>
-            )
-          }
-          action={() => api('POST /workers/{name}/restart', { name, kind })}
-        />
-      )}
+      <ActionButton
+        variant={idle ? 'primary' : 'plain'}
+        label={
+          <>
+            {idle ? <Play /> : <RotateCw />} {!idle ? 'Restart' : mode === 'batch' ? 'Run now' : 'Start'}
+          </>
+        }
+        action={() => api('POST /workers/{name}/restart', { name, kind })}
+      />
       {!idle && (
         <ActionButton
           label={

@@ -1,6 +1,6 @@
 import { readFile } from 'node:fs/promises';
 import { parse } from 'yaml';
-import { expect, inspect, test } from './fixtures';
+import { expect, inspect, screenshot, test } from './fixtures';
 
 const DEPOT = `
   CREATE TABLE crates (id integer PRIMARY KEY, label text, weight integer);
@@ -107,6 +107,12 @@ test('a connection is tested before it is saved, and its password can change', a
   await postgres.query('postgres', `CREATE ROLE clerk LOGIN PASSWORD '${awkward}'`, 'superuser');
   await page.goto('/connections');
   await button(page, 'New connection').click();
+  for (const kind of ['Oracle', 'SQL Server', 'Db2']) {
+    await page.getByRole('radio', { name: kind }).check();
+    await expect(page.getByText(`The ${kind} source has not yet run against a live server`)).toBeVisible();
+  }
+  await screenshot(page, 'new-connection');
+  await page.getByRole('radio', { name: 'PostgreSQL' }).check();
   await page.getByLabel('Host').fill(` ${new URL(postgres.superuserUrl).host} `);
   await page.getByLabel('Database').fill('postgres');
   await page.getByLabel('User').fill('clerk');

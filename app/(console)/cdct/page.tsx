@@ -70,6 +70,7 @@ export default async function CdctPage({ searchParams }: { searchParams: SearchP
       >
         {description}
       </PageHeader>
+      <AutoRefresh />
       {files.items.length === 0 ? (
         <EmptyState icon={Files} title="No log files yet">
           <p>
@@ -87,7 +88,6 @@ export default async function CdctPage({ searchParams }: { searchParams: SearchP
               'Units of work': formatCount(totals.uows),
             }}
           />
-          <AutoRefresh everyMs={5000} />
           <Timeline group={group} files={files.items} />
           <DataTable
             label="Log files"

@@ -41,8 +41,8 @@ export default async function WorkerPage(props: WorkerPageProps) {
         worker.state === 'stopped' && (
           <Callout>
             <p>
-              In batch mode it runs only when asked. A <TextLink href="/workflows">workflow</TextLink> runs it by hand
-              or on a schedule.
+              In batch mode it runs only when asked. A <TextLink href="/workflows">workflow</TextLink> can run it on a
+              schedule.
             </p>
           </Callout>
         )
