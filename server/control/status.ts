@@ -3,6 +3,7 @@ import type { Problem } from '@/server/errors';
 import type { Activity, WorkerKind, WorkerState } from '@/server/schemas/activity';
 import { type Actor, authorize } from './actor';
 import { fromJson, metadata, type Worker } from './metadata';
+import { problemFor } from './metrics/row-free';
 import { condenseFullNote } from './registrations';
 import { type KnownWorker, workerKey, workersOf } from './workers/identity';
 import { isHeld } from './workers/lease';
@@ -35,15 +36,19 @@ export async function workerStatuses(actor: Actor): Promise<WorkerStatus[]> {
     const notes = tables.map(({ schemaName: schema, tableName: name }) =>
       condenseFullNote(qualifiedName({ schema, name })),
     );
-    return { ...statusOf(worker, rows.get(workerKey(worker))), notes };
+    return { ...statusOf(actor, worker, rows.get(workerKey(worker))), notes };
   });
 }
 
-function statusOf({ kind, name, mode }: KnownWorker, row: Worker | undefined): Omit<WorkerStatus, 'notes'> {
+function statusOf(
+  actor: Actor,
+  { kind, name, mode }: KnownWorker,
+  row: Worker | undefined,
+): Omit<WorkerStatus, 'notes'> {
   // A killed supervisor leaves its last state behind.
   const state = row && (row.state === 'failed' || isHeld(row)) ? (row.state as WorkerState) : 'stopped';
   const activity = fromJson<Activity | null>(row?.activity ?? null);
-  const problem = fromJson<Problem | null>(row?.problem ?? null);
+  const problem = row?.problem ? problemFor(actor, fromJson<Problem>(row.problem)) : null;
   return {
     kind,
     name,

@@ -6,6 +6,7 @@ import { usingSource } from '@/server/sources';
 import { type Actor, authorize } from './actor';
 import { requireGroup } from './groups';
 import { fromJson } from './metadata';
+import { problemFor } from './metrics/row-free';
 import { type KnownWorker, requireWorker, workerKey } from './workers/identity';
 import { isHeld, readWorker } from './workers/lease';
 
@@ -49,10 +50,10 @@ export async function waitFor(
     } catch (error) {
       if (!(sourceProblem = toProblem(error)).retried) throw error;
     }
-    const own = await observe(worker, position);
+    const own = await observe(actor, worker, position);
     if (own.reached) return;
     if (own.activity) onActivity?.(own.activity);
-    const feeder = logger && (await observe(logger, position));
+    const feeder = logger && (await observe(actor, logger, position));
     const unfinished = feeder && !feeder.reached ? [own, feeder] : [own];
     const failed = unfinished.find(
       ({ failedAtMs }) => failedAtMs > startedMs || (failedAtMs > 0 && Date.now() - startedMs > STALE_FAILURE_MS),
@@ -67,10 +68,10 @@ export async function waitFor(
   }
 }
 
-async function observe(worker: KnownWorker, position: Position | undefined) {
+async function observe(actor: Actor, worker: KnownWorker, position: Position | undefined) {
   const row = await readWorker(worker);
   const activity = fromJson<Activity | null>(row?.activity ?? null);
-  const problem = fromJson<Problem | null>(row?.problem ?? null);
+  const problem = row?.problem ? problemFor(actor, fromJson<Problem>(row.problem)) : null;
   const caughtUp = position !== undefined && activity?.position !== undefined && activity.position >= position;
   return {
     label: workerKey(worker),

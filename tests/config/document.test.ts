@@ -49,6 +49,7 @@ describe('tailrace.yaml', () => {
     [CLEAN.replace('hunter3"', 'hunter3'), /not valid YAML at line/],
     [CLEAN.replace('hunter2', 'hunter2/x'), /connections\.warehouse\.url: The connection URL is not valid/],
     [CLEAN.replace('postgres://etl', 'mongodb://etl'), /A URL starts with postgres:/],
+    [CLEAN.replace('connection: ', 'connection:\u00A0'), /line 6: it holds a no-break space/],
     [CLEAN + CLEAN, /not valid YAML at line 14/],
     ['a: &a [*a]', /not valid YAML/],
     [Buffer.from(CLEAN, 'utf16le').toString(), /not UTF-8/],

@@ -54,7 +54,9 @@ function parseYaml(text: string): unknown {
   const [error] = document.errors;
   if (error) {
     const cause = error.message.split(/: ["'`]/)[0];
-    const message = `The config is not valid YAML at line ${lineCounter.linePos(error.pos[0]).line}: ${cause}.`;
+    const { line } = lineCounter.linePos(error.pos[0]);
+    const oddSpace = text.split(/\r\n?|\n/)[line - 1]?.includes('\u00A0') && 'it holds a no-break space';
+    const message = `The config is not valid YAML at line ${line}: ${oddSpace || cause}.`;
     throw new TailraceError(
       'bad-config',
       message,

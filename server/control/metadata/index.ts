@@ -63,7 +63,7 @@ export function isOutage(error: unknown): boolean {
 
 /** Typed data for a Json column. Prisma's own type refuses interfaces and optional fields. */
 export function toJson(value: object): Prisma.InputJsonValue {
-  return value as Prisma.InputJsonValue;
+  return value;
 }
 
 /** What `toJson` stored. PostgreSQL does not keep the order of keys. */
