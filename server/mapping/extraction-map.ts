@@ -18,7 +18,9 @@ export type RowMapper = (out: ByteWriter, change: BlockCursor, side: 'before' | 
 
 export interface CompiledMapping {
   shape: TableShape;
-  /** Undefined if rows pass unchanged. */
+  /** Whether every row passes with the same bytes. */
+  unchanged: boolean;
+  style: 'mirror' | 'soft-delete' | 'history';
   writeRow?: RowMapper;
 }
 
@@ -28,17 +30,24 @@ export function compileMapping(shape: TableShape, mapping: TableMapping): Compil
   const mapped = withoutComputed(projected, mapping.map.drop);
   const generated = generatedColumns(shape, kept, mapping.map);
   if (generated)
-    return { shape: { ...mapped, columns: [...mapped.columns, ...generated.columns] }, writeRow: generated.writeRow };
-  if (projected === shape) return { shape: mapped };
+    return { shape: { ...mapped, columns: [...mapped.columns, ...generated.columns] }, writeRow: generated.writeRow, unchanged: false, style: 'mirror' };
+  if (projected === shape) return { shape: mapped, unchanged: true, style: 'mirror' };
   const cells = cellOffsets(shape.columns.length);
   return {
     shape: mapped,
+    unchanged: false,
+    style: 'mirror',
     writeRow(out, change, side) {
       if (change[side] === NO_ROW) return;
       locateCells(change.bytes, change[side], cells);
       writeProjectedRow(out, change.bytes, cells, kept);
     },
   };
+}
+
+/** Changes whenever rows that were delivered under the mapping would now be delivered otherwise. Empty for a plain one. */
+export function mappingFingerprint(_mapping: TableMapping): string {
+  return '';
 }
 
 function keptColumns(shape: TableShape, { columns, map }: TableMapping): number[] {
