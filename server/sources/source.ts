@@ -57,6 +57,28 @@ export interface SnapshotPart {
   read(lane: number): AsyncIterable<Block>;
   /** Instead of `read`: the same rows as PostgreSQL's binary `COPY`, which costs both servers less. */
   readBinary?(lane: number): AsyncIterable<{ bytes: Buffer; rows: number }>;
+  /**
+   * The same for all of a table's parts. A later snapshot that is given it returns it again if it can keep to it, with
+   * the same parts in the same order. Each part may then come from either snapshot, and the changes between the two,
+   * applied idempotently by key, make the table whole.
+   */
+  plan?: string;
+  /** Follows the planned parts in such a later snapshot, with rows that any of them may lack or hold in an older form. */
+  overlaps?: boolean;
+}
+
+export interface SnapshotTable extends TableSelection {
+  /** From an earlier snapshot's parts. */
+  plan?: string;
+}
+
+export interface SecondaryIndex {
+  name: string;
+  unique: boolean;
+  /** Empty unless it is a plain ordered index of all rows, on columns alone. */
+  columns: string[];
+  /** PostgreSQL's definition, from `USING` on. */
+  postgresMethod?: string;
 }
 
 /** The tables exactly as they were after the UOWs up to `checkpoint`, and before any later one. */
@@ -64,6 +86,9 @@ export interface Snapshot {
   checkpoint: Checkpoint;
   /** At least one for each table. */
   parts: SnapshotPart[];
+  /** Whether DDL is waiting for the snapshot's locks, and so holding up the table's users. One call at a time. */
+  blocksDdl?(): Promise<boolean>;
+  indexes?(table: TableShape): Promise<SecondaryIndex[]>;
   close(): Promise<void>;
 }
 
@@ -105,7 +130,7 @@ export interface Source {
   /** Covers every commit made before the call. Every open stream soon gives a boundary at or after it, even if idle. */
   currentPosition(): Promise<Position>;
   stream(options: StreamOptions): ChangeStream;
-  snapshot(tables: TableSelection[], lanes: number, notify: Notify): Promise<Snapshot>;
+  snapshot(tables: SnapshotTable[], lanes: number, notify: Notify): Promise<Snapshot>;
   /** Also cuts short whatever is running. */
   close(): Promise<void>;
 }

@@ -2,8 +2,22 @@ import type { Block } from '@/server/changes/block';
 import type { TableShape } from '@/server/changes/table';
 import type { Checkpoint, Position, SequenceToken } from '@/server/changes/token';
 import type { Check } from '@/server/checks';
+import type { SecondaryIndex } from '@/server/sources/source';
 
 export const GONE_COLUMN = -1;
+
+/** What a load that was cut short needs to go on. Its table's tokens are those of its first snapshot. */
+export interface LoadState {
+  /** Hex, and the start of its parts' ids. */
+  id: string;
+  /** A digest of the table's shape. */
+  shape: string;
+  parts: number;
+  /** The source's `plan`, if the parts that remain can be read from a later snapshot. */
+  plan?: string;
+  /** Whether a later snapshot has been read. */
+  resumed?: boolean;
+}
 
 export interface TableState {
   /** The registration that the target's rows come from. */
@@ -22,6 +36,7 @@ export interface TableState {
   lenientUntil?: Position;
   /** `loading`: the rows are ours but incomplete. `detached`: the table has left the application. */
   phase: 'loading' | 'streaming' | 'detached';
+  load?: LoadState;
   /** The table has every change up to this token, or up to the application's checkpoint if that is later. */
   sequence: SequenceToken;
   restart: string;
@@ -56,6 +71,8 @@ export interface Destination {
   name: string;
   /** True if what was delivered there is gone, as when a table was dropped. */
   missing: boolean;
+  /** Cascades that the target runs tie its rows to another table's, so such tables are only loaded together. */
+  tied?: boolean;
 }
 
 export interface CheckRequest {
@@ -70,14 +87,27 @@ export interface LoadedTable {
   shape: TableShape;
   /** Whether the target may discard the rows that it has for this table. If not, it refuses when it has any. */
   replace: boolean;
+  /** The rows that it has are from this load, and stay. */
+  resumed?: boolean;
+}
+
+export interface PartMark {
+  /** For `copiedParts`. */
+  id: string;
+  /** The part must be stored whole or not at all. */
+  whole: boolean;
 }
 
 /** Writes snapshot parts, one at a time, beside other loaders. */
 export interface Loader {
   /** The blocks hold a Shape, then inserts. The rows need not be durable or visible before the next `commit`. */
-  copy(shape: TableShape, blocks: AsyncIterable<Block>): Promise<void>;
+  copy(shape: TableShape, blocks: AsyncIterable<Block>, part?: PartMark): Promise<void>;
   /** The same from a part's `readBinary`. Returns false, having read nothing, if this table needs `copy`. */
-  copyBinary?(shape: TableShape, data: AsyncIterable<Buffer>): Promise<boolean>;
+  copyBinary?(shape: TableShape, data: AsyncIterable<Buffer>, part?: PartMark): Promise<boolean>;
+  /** Like `copy`, but each row replaces any with its key. It comes after the table's other parts. */
+  merge?(shape: TableShape, blocks: AsyncIterable<Block>): Promise<void>;
+  /** Builds the table's keys and these indexes, once it has all its rows. */
+  finish?(shape: TableShape, indexes: SecondaryIndex[]): Promise<void>;
   close(): Promise<void>;
 }
 
@@ -93,12 +123,17 @@ export interface Pace {
  * Where one application delivers. Shapes and blocks arrive mapped, and without what was delivered before.
  *
  * The calls come in this order: `open`, `locate`, any load (`startLoad`, loaders, `commit`), `prepare`, then `write`
- * and `commit`.
+ * and `commit`; but see `streamsBesideLoads`.
  * Every failure is a `TailraceError`, after which the target stores nothing more and is only closed.
  */
 export interface Target {
   /** When the pipeline commits. Without it: at once if nothing waits, and else about once a second. */
   readonly pace?: Pace;
+  /**
+   * Whether `write` and `commit` may go on for other tables between `startLoad` and the commit that ends the load.
+   * `in-turns`: only between a loader's blocks, and everything written is committed before the next of those.
+   */
+  readonly streamsBesideLoads?: 'freely' | 'in-turns';
   /** Changes nothing, and needs no `open`. */
   check(request: CheckRequest): Promise<Check[]>;
   /** What it would make of a table, for a person to read. Changes nothing, and needs no `open`. */
@@ -110,6 +145,8 @@ export interface Target {
   /** Stores `state`, which marks the tables as loading, and creates or empties them. Their rows are as of `snapshot`. */
   startLoad(tables: LoadedTable[], state: ApplicationState, snapshot: Checkpoint): Promise<void>;
   openLoader(): Promise<Loader>;
+  /** The ids of the parts that are stored. Without it, a load that is cut short starts again. */
+  copiedParts?(): Promise<Set<string>>;
 
   /** Creates what is still missing, from today's shapes. The stream may bring older or newer ones. */
   prepare(tables: TableShape[]): Promise<void>;

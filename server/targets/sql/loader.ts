@@ -1,8 +1,10 @@
 import { type Block, RecordKind } from '@/server/changes/block';
-import { BlockCursor } from '@/server/changes/block-cursor';
+import { BlockCursor, NO_ROW } from '@/server/changes/block-cursor';
 import { TailraceError } from '@/server/errors';
-import type { RowBatch, SqlConnection } from './dialect';
+import type { PartMark } from '@/server/targets/target';
+import type { RowBatch, RowEdit, SqlConnection } from './dialect';
 import { noteGarbage } from './garbage';
+import type { LoadedParts } from './loaded-parts';
 import { isRefusal } from './planner';
 import type { Route } from './tables';
 
@@ -14,11 +16,49 @@ export class PartLoad {
   constructor(
     readonly connection: SqlConnection,
     readonly route: Route,
+    readonly parts: LoadedParts,
   ) {}
 
-  async fromBlocks(blocks: AsyncIterable<Block>): Promise<void> {
+  fromBlocks(blocks: AsyncIterable<Block>, part?: PartMark): Promise<void> {
+    return this.#commit(part, () => this.route.writer.load(this.connection, this.#batches(blocks), part?.whole));
+  }
+
+  /** Returns false, having read nothing, if the table needs its rows as blocks. */
+  async fromBinary(data: AsyncIterable<Buffer>, part?: PartMark): Promise<boolean> {
+    const { loadBinary } = this.route.writer;
+    if (!loadBinary || this.route.guard) return false;
+    const watched = this.#watched(data, (bytes) => bytes);
+    await this.#commit(part, () => loadBinary(this.connection, watched));
+    return true;
+  }
+
+  /** Replaces any row that has the same key. */
+  merge(blocks: AsyncIterable<Block>): Promise<void> {
+    return this.#commit(undefined, async () => {
+      for await (const batch of this.#batches(blocks)) {
+        const rows: Omit<RowEdit, 'operation'>[] = [];
+        batch((bytes, row) => rows.push({ oldBytes: bytes, oldRow: row, newBytes: bytes, newRow: row, movesKey: false }));
+        if (rows.length === 0) continue;
+        await this.#run(rows.map((row) => ({ ...row, operation: RecordKind.Delete, newRow: NO_ROW })));
+        await this.#run(rows.map((row) => ({ ...row, operation: RecordKind.Insert, oldRow: NO_ROW })));
+      }
+    });
+  }
+
+  #run(edits: RowEdit[]): Promise<number> {
+    return this.route.writer.encode({ operation: edits[0]!.operation, edits, columns: [] })(this.connection);
+  }
+
+  async #commit(part: PartMark | undefined, write: () => Promise<void>): Promise<void> {
+    await this.connection.control('BEGIN');
+    await write().catch(this.#explain);
+    if (part) await this.parts.note(part.id);
+    await this.connection.control('COMMIT').catch(this.#explain);
+  }
+
+  #batches(blocks: AsyncIterable<Block>): AsyncIterable<RowBatch> {
     const cursor = new BlockCursor();
-    const { writer, guard } = this.route;
+    const { guard } = this.route;
     const batchOf = ({ bytes }: Block): RowBatch => {
       noteGarbage(bytes.length);
       return (visit) => {
@@ -34,18 +74,7 @@ export class PartLoad {
         }
       };
     };
-    await writer.load(this.connection, this.#watched(blocks, batchOf)).catch(this.#explain);
-  }
-
-  /** Returns false, having read nothing, if the table needs its rows as blocks. */
-  async fromBinary(data: AsyncIterable<Buffer>): Promise<boolean> {
-    const { loadBinary } = this.route.writer;
-    if (!loadBinary || this.route.guard) return false;
-    await loadBinary(
-      this.connection,
-      this.#watched(data, (bytes) => bytes),
-    ).catch(this.#explain);
-    return true;
+    return this.#watched(blocks, batchOf);
   }
 
   async *#watched<From, To>(input: AsyncIterable<From>, convert: (item: From) => To): AsyncGenerator<To> {
