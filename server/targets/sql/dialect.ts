@@ -48,8 +48,8 @@ export interface TableWriter {
   shape: TableShape;
   ordering: Ordering;
   encode(step: Step): Statement;
-  /** Inserts the rows of a snapshot part, and commits them. */
-  load(connection: SqlConnection, batches: AsyncIterable<RowBatch>): Promise<void>;
+  /** Inserts a snapshot part's rows in the open transaction. Unless `whole`, it may commit some and open another. */
+  load(connection: SqlConnection, batches: AsyncIterable<RowBatch>, whole?: boolean): Promise<void>;
   /** The same from the source's binary `COPY`. Set if the table's types are the source's. */
   loadBinary?: (connection: SqlConnection, data: AsyncIterable<Buffer>) => Promise<void>;
 }
@@ -65,6 +65,8 @@ export interface TargetColumn {
 /** A table as it exists in the target. */
 export interface TargetTable<Kind extends TargetColumn = TargetColumn> extends TableName {
   columns: Kind[];
+  /** It is at either end of a foreign key that changes rows. */
+  inCascade: boolean;
   /** What stops us from writing to it, or makes that slow. */
   faults(shape: TableShape): Check[];
   /** Whether each value of `source` is stored unchanged, caught by `limits`, or refused by the server. */
@@ -93,6 +95,10 @@ export interface StoredState {
 
 /** One connection to the target. A row that the server refuses is a `change-refused` error. */
 export interface SqlConnection {
+  readonly database: 'postgres' | 'mysql';
+  /** The table of restart tokens, quoted. */
+  readonly stateTable: string;
+  query<Row>(sql: string): Promise<Row[]>;
   /** For `BEGIN`, `COMMIT` and savepoints. */
   control(sql: string): Promise<void>;
   /** Its `instance` is as in the Source contract. */

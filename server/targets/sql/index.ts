@@ -8,9 +8,9 @@ import type { ApplicationState, CheckRequest, Destination, LoadedTable, Loader, 
 import { Batch } from './batch';
 import type { SqlConnection, SqlDialect, SqlTargetSpec } from './dialect';
 import { fenced } from './fence';
-import { PartLoad } from './loader';
+import { Loading } from './loading';
 import { type Plan, planChanges, reachesLargest, ReloadNeeded, runPlan } from './planner';
-import { checkTargetTables, foreignTokens, notEmpty } from './table-checks';
+import { checkTargetTables, foreignTokens } from './table-checks';
 import { type Route, TargetTables } from './tables';
 
 /** About how long a large statement takes to reach a nearby server. */
@@ -18,12 +18,13 @@ const SENDING_MS = 4;
 
 /** Any SQL database as a target: what is the same for every dialect. */
 export class SqlTarget implements Target {
+  readonly streamsBesideLoads = 'freely';
   readonly #spec: SqlTargetSpec;
   readonly #dialect: SqlDialect;
   #connected?: Promise<{ connection: SqlConnection; instance: string; tables: TargetTables }>;
   #epoch?: string;
   readonly #routes = new WeakMap<TableShape, Route>();
-  #loading: TableShape[] = [];
+  readonly #loading: Loading;
   readonly #batch = new Batch(this.#routes, (shape) => this.#routeFor(shape));
   /** The end of the work given to the connection. Once rejected, it rejects all that follows. */
   #queue: Promise<void> = Promise.resolve();
@@ -32,6 +33,12 @@ export class SqlTarget implements Target {
   constructor(spec: SqlTargetSpec, dialect: SqlDialect) {
     this.#spec = spec;
     this.#dialect = dialect;
+    this.#loading = new Loading({
+      application: spec.application,
+      connect: () => this.#connect(),
+      routeFor: (shape) => this.#routeFor(shape),
+      explain: this.#explain,
+    });
   }
 
   async check({ tables: shapes, loads, sourceInstance }: CheckRequest): Promise<Check[]> {
@@ -80,36 +87,23 @@ export class SqlTarget implements Target {
   async locate(shapes: TableShape[]): Promise<Destination[]> {
     const { tables } = await this.#connect();
     const found = await tables.describe(shapes);
-    return shapes.map((shape, at) => ({ name: qualifiedName(tables.nameOf(shape)), missing: !found[at] }));
+    return shapes.map((shape, at) => ({
+      name: qualifiedName(tables.nameOf(shape)),
+      missing: !found[at],
+      ...(shape.database === 'mysql' && found[at]?.inCascade && { tied: true }),
+    }));
   }
 
-  async startLoad(loads: LoadedTable[], state: ApplicationState): Promise<void> {
-    const { connection, tables } = await this.#connect();
-    this.#loading = loads.map(({ shape }) => shape);
-    tables.recall(state);
-    const existing = await tables.describe(this.#loading);
-    for (const [at, { shape, replace }] of loads.entries()) {
-      const table = existing[at];
-      if (!table) continue;
-      await this.#routeFor(shape);
-      if (replace || !(await table.hasRows(connection))) continue;
-      const { message, fix } = notEmpty(table);
-      throw new TailraceError('target-not-empty', message, fix);
-    }
-    await connection.saveState(state);
-    failpoint('load-marked');
-    for (const [at, { replace }] of loads.entries()) if (replace) await existing[at]?.clear(connection);
-    await tables.createMissing(this.#loading, true);
+  startLoad(loads: LoadedTable[], state: ApplicationState): Promise<void> {
+    return this.#loading.start(loads, state);
   }
 
-  async openLoader(): Promise<Loader> {
-    const connection = await (await this.#connect()).connection.fork();
-    const load = async (shape: TableShape) => new PartLoad(connection, await this.#routeFor(shape));
-    return {
-      copy: async (shape, blocks) => (await load(shape)).fromBlocks(blocks).catch(this.#explain),
-      copyBinary: async (shape, data) => (await load(shape)).fromBinary(data).catch(this.#explain),
-      close: () => connection.close(),
-    };
+  openLoader(): Promise<Loader> {
+    return this.#loading.openLoader();
+  }
+
+  copiedParts(): Promise<Set<string>> {
+    return this.#loading.copiedParts();
   }
 
   async prepare(shapes: TableShape[]): Promise<void> {
@@ -128,7 +122,7 @@ export class SqlTarget implements Target {
     this.#flush();
     this.#batch.recall(state);
     return this.#enqueue(async (connection) => {
-      if (this.#loading.length > 0) await this.#finishLoads(state);
+      for (const shape of await this.#loading.finish(state)) this.#routes.delete(shape);
       failpoint('target-applied');
       await connection.saveState(state);
       failpoint('target-tokens-written');
@@ -138,23 +132,13 @@ export class SqlTarget implements Target {
   }
 
   async forget(): Promise<void> {
-    await (await this.#connect()).connection.deleteState();
+    const { connection } = await this.#connect();
+    await this.#loading.forget(connection);
+    await connection.deleteState();
   }
 
   close(): Promise<void> {
     return this.#dialect.close();
-  }
-
-  async #finishLoads(state: ApplicationState): Promise<void> {
-    const { connection, tables } = await this.#connect();
-    const isLoading = (shape: TableShape) => state.tables[qualifiedName(shape)]?.phase === 'loading';
-    const loaded = this.#loading.filter((shape) => !isLoading(shape));
-    this.#loading = this.#loading.filter(isLoading);
-    for (const shape of loaded) {
-      await tables.get(shape)?.addKeys?.(connection, shape);
-      this.#routes.delete(shape);
-    }
-    await tables.describe(loaded);
   }
 
   #flush(): Plan | undefined {

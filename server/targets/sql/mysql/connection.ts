@@ -1,5 +1,6 @@
 import type { TableName, TableShape } from '@/server/changes/table';
 import { type Check, check, summarize } from '@/server/checks';
+import { quoteTable } from '@/server/databases/mysql/quoting';
 import { instanceOf, type MysqlSession, SessionSet } from '@/server/databases/mysql/session';
 import { TailraceError } from '@/server/errors';
 import type { SqlConnection, SqlDialect, SqlTargetSpec, StoredState, TargetTable } from '@/server/targets/sql/dialect';
@@ -42,6 +43,7 @@ export function mysqlDialect(spec: SqlTargetSpec): SqlDialect {
 }
 
 export class MysqlConnection implements SqlConnection {
+  readonly database = 'mysql';
   readonly #session: MysqlSession;
 
   constructor(
@@ -51,6 +53,14 @@ export class MysqlConnection implements SqlConnection {
     readonly state: StateTable,
   ) {
     this.#session = strict.session;
+  }
+
+  get stateTable(): string {
+    return quoteTable({ schema: this.state.schema, name: STATE_TABLE });
+  }
+
+  query<Row>(sql: string): Promise<Row[]> {
+    return this.#session.query<Row>(sql);
   }
 
   async control(sql: string): Promise<void> {

@@ -88,22 +88,21 @@ export class MysqlTableWriter implements TableWriter {
     };
   }
 
-  async load(connection: SqlConnection, batches: AsyncIterable<RowBatch>): Promise<void> {
+  async load(connection: SqlConnection, batches: AsyncIterable<RowBatch>, whole = false): Promise<void> {
     let blocks = 0;
     const send = async ({ write, rows }: { write: Write; rows: number }) => {
-      if (++blocks % LOAD_COMMIT_BLOCKS === 0) await connection.control('COMMIT AND CHAIN');
+      if (!whole && ++blocks % LOAD_COMMIT_BLOCKS === 0) await connection.control('COMMIT AND CHAIN');
       const taken = await write(strictOf(connection));
       if (taken !== rows) throw new TailraceError('change-refused', `it took ${taken} of ${rows} rows.`);
     };
     // The next block is read and encoded while the server works on this one.
-    let sent = connection.control('BEGIN');
+    let sent = Promise.resolve();
     for await (const batch of batches) {
       const insert = this.#insert(batch);
       await sent;
       if (insert.rows > 0) (sent = send(insert)).catch(() => undefined);
     }
     await sent;
-    await connection.control('COMMIT');
   }
 
   #insert(batch: RowBatch): { write: Write; rows: number } {

@@ -16,6 +16,8 @@ import { holds, limits } from './types';
 interface Behaviour {
   triggers: string[];
   cascadingColumns: string[];
+  /** Its own foreign keys that cascade. */
+  cascadingKeys: string[];
   indexed: string[];
 }
 
@@ -28,6 +30,10 @@ const READ_BEHAVIOUR: Record<keyof Behaviour, string> = {
       ON r.CONSTRAINT_SCHEMA = k.CONSTRAINT_SCHEMA AND r.TABLE_NAME = k.TABLE_NAME AND r.CONSTRAINT_NAME = k.CONSTRAINT_NAME
     WHERE k.REFERENCED_TABLE_SCHEMA IN (?)
       AND (r.DELETE_RULE IN ('CASCADE', 'SET NULL') OR r.UPDATE_RULE IN ('CASCADE', 'SET NULL'))`,
+  cascadingKeys: `
+    SELECT CONSTRAINT_SCHEMA AS \`schema\`, TABLE_NAME AS name, CONSTRAINT_NAME AS value
+    FROM information_schema.REFERENTIAL_CONSTRAINTS WHERE CONSTRAINT_SCHEMA IN (?)
+      AND (DELETE_RULE IN ('CASCADE', 'SET NULL') OR UPDATE_RULE IN ('CASCADE', 'SET NULL'))`,
   indexed: `SELECT TABLE_SCHEMA AS \`schema\`, TABLE_NAME AS name, COLUMN_NAME AS value
             FROM information_schema.STATISTICS WHERE TABLE_SCHEMA IN (?) AND SEQ_IN_INDEX = 1 AND INDEX_TYPE = 'BTREE'`,
 };
@@ -49,9 +55,10 @@ export async function findTargetTables(
   if (schemas.length === 0) return tables.map(() => undefined);
   const context = { strict, spec, grants: await Grants.read(session) };
   const read = (kind: keyof Behaviour) => valuesByTable(session, READ_BEHAVIOUR[kind], schemas);
-  const [triggers, cascadingColumns, indexed] = await Promise.all([
+  const [triggers, cascadingColumns, cascadingKeys, indexed] = await Promise.all([
     read('triggers'),
     read('cascadingColumns'),
+    read('cascadingKeys'),
     read('indexed'),
   ]);
   return tables.map(
@@ -59,7 +66,12 @@ export async function findTargetTables(
       table &&
       targetTable(
         table,
-        { triggers: triggers(table), cascadingColumns: cascadingColumns(table), indexed: indexed(table) },
+        {
+          triggers: triggers(table),
+          cascadingColumns: cascadingColumns(table),
+          cascadingKeys: cascadingKeys(table),
+          indexed: indexed(table),
+        },
         context,
       ),
   );
@@ -92,6 +104,7 @@ function targetTable(
       const filled = column.nullable || column.hasDefault || column.autoIncrement || column.generated;
       return { ...column, required: !filled };
     }),
+    inCascade: behaviour.cascadingColumns.length + behaviour.cascadingKeys.length > 0,
     faults: (shape) => faultsOf(table, behaviour, context, shape),
     holds,
     limits,

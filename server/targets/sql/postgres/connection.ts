@@ -1,9 +1,10 @@
 import type { TableName, TableShape } from '@/server/changes/table';
 import { type Check, summarize } from '@/server/checks';
 import { hasSqlState } from '@/server/databases/postgres/errors';
-import { quoteName } from '@/server/databases/postgres/quoting';
+import { quoteName, quoteTable } from '@/server/databases/postgres/quoting';
 import { instanceOf, type PostgresSession, SessionSet } from '@/server/databases/postgres/session';
 import type { SqlConnection, SqlDialect, SqlTargetSpec, StoredState, TargetTable } from '@/server/targets/sql/dialect';
+import { STATE_TABLE } from '@/server/targets/sql/fence';
 import type { ApplicationState } from '@/server/targets/target';
 import { createSchemas, createSql, createTables, usableTypes } from './create-table';
 import { findStateSchema, StateTable } from './state-table';
@@ -27,6 +28,8 @@ interface StateHome {
 }
 
 export class PostgresConnection implements SqlConnection {
+  readonly database = 'postgres';
+
   private constructor(
     readonly session: PostgresSession,
     readonly sessions: SessionSet,
@@ -42,6 +45,14 @@ export class PostgresConnection implements SqlConnection {
       schema,
       exists: existing !== undefined,
     });
+  }
+
+  get stateTable(): string {
+    return quoteTable({ schema: this.state.schema, name: STATE_TABLE });
+  }
+
+  query<Row>(sql: string): Promise<Row[]> {
+    return this.session.query<Row>(sql);
   }
 
   async control(sql: string): Promise<void> {

@@ -19,6 +19,7 @@ interface Behaviour {
   referenced: boolean;
   /** The columns that foreign keys with an action point at. */
   cascadingColumns: string[];
+  inCascade: boolean;
   /** It has foreign keys, triggers or rules, and this session could not take the replica role that silences them. */
   needsReplicaRole: boolean;
   /** A trigger or rule is enabled for replicas. */
@@ -37,6 +38,8 @@ const READ_BEHAVIOUR = `
     ARRAY(SELECT attname::text FROM pg_constraint JOIN pg_attribute ON attrelid = confrelid AND attnum = ANY (confkey)
           WHERE contype = 'f' AND confrelid = c.oid AND ARRAY[confdeltype, confupdtype]::text[] && '{c,n,d}')
       AS "cascadingColumns",
+    EXISTS (SELECT FROM pg_constraint WHERE contype = 'f' AND c.oid IN (conrelid, confrelid)
+            AND ARRAY[confdeltype, confupdtype]::text[] && '{c,n,d}') AS "inCascade",
     'O' = ANY (enabled) AND current_setting('session_replication_role') <> 'replica' AS "needsReplicaRole",
     enabled && '{A,R}' AS fires,
     ARRAY(SELECT attname::text FROM pg_attribute
@@ -80,6 +83,7 @@ function targetTable(table: CatalogTable, behaviour: Behaviour): TargetTable {
     schema: table.schema,
     name: table.name,
     columns: table.columns.map((column) => ({ ...column, required: behaviour.required.includes(column.name) })),
+    inCascade: behaviour.inCascade,
     faults: (shape) => faultsOf(table, behaviour, shape),
     holds,
     limits,
