@@ -17,7 +17,7 @@ export class Progress {
     const rate = `${formatRate(rowsPerSecond)} rows/s`;
     if (load)
       this.draw(
-        `Loading ${formatCount(load.rows)} rows, ${rate}`,
+        `Loading ${formatCount(load.rows)} rows, ${rate}${load.leftMs ? `, about ${formatDuration(load.leftMs)} left` : ''}`,
         load.rows / Math.max(load.estimatedRows, load.rows, 1),
       );
     else if (state === 'running') this.draw(`${formatCount(rows)} rows, ${rate}, lag ${formatDuration(lagMs)}`);

@@ -1,6 +1,7 @@
 import { Unit } from '@/components/facts';
 import { formatCount, formatDuration, formatRate, plural } from '@/components/format';
 import type { WorkerStatus } from '@/server/control/status';
+import type { Activity } from '@/server/schemas/activity';
 
 export function isActive({ state }: WorkerStatus): boolean {
   return state === 'running' || state === 'loading';
@@ -37,7 +38,7 @@ export function Progress({ worker: { state, activity } }: { worker: WorkerStatus
   );
 }
 
-function LoadProgress({ tables, rows, estimatedRows }: { tables: string[]; rows: number; estimatedRows: number }) {
+function LoadProgress({ tables, rows, estimatedRows, leftMs }: NonNullable<Activity['load']>) {
   // The estimate comes from the source's statistics, which can be low or missing.
   const percent = rows < estimatedRows ? Math.floor((100 * rows) / estimatedRows) : undefined;
   const what = `Loading ${tables.length === 1 ? tables[0] : plural(tables.length, 'table')}`;
@@ -48,6 +49,7 @@ function LoadProgress({ tables, rows, estimatedRows }: { tables: string[]; rows:
         <span className="shrink-0 text-muted tabular-nums">
           {formatCount(rows)}
           {percent !== undefined && ` of about ${formatCount(estimatedRows)}`} rows
+          {leftMs !== undefined && `, ${formatDuration(leftMs)} left`}
         </span>
       </p>
       <div role="progressbar" aria-label={what} aria-valuenow={percent} className="h-1 rounded-full bg-line">

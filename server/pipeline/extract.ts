@@ -1,57 +1,49 @@
 import { once } from 'node:events';
 import { qualifiedName } from '@/server/changes/table';
-import { tokensAt } from '@/server/changes/token';
+import { checkpointFor, tokensAt } from '@/server/changes/token';
 import { compileMapping } from '@/server/mapping/extraction-map';
-import { connectionKind, isSqlTarget } from '@/server/schemas/connection-kind';
 import { usingSource } from '@/server/sources';
 import type { Source } from '@/server/sources/source';
 import { usingTarget } from '@/server/targets';
-import type { ApplicationState, Target } from '@/server/targets/target';
-import { Committer } from './committer';
-import { Delivery } from './delivery';
-import { type Feed, openFeed } from './feed';
-import { Halt } from './halt';
-import { Ledger } from './ledger';
-import { Limits } from './limits';
-import { load } from './load';
+import type { ApplicationState } from '@/server/targets/target';
+import { openFeed } from './feed';
+import { GaveWay } from './give-way';
+import { Load, type TakeTurn } from './load';
 import type { Meter } from './meter';
 import type { Reporter, TokenMove } from './reports';
 import type { ExtractSpec } from './specs';
-import { planStart } from './start-plan';
+import { planStart, type StartPlan } from './start-plan';
+import { stream, type StreamContext } from './stream';
+import { StartAfresh } from './table-load';
 
-/** Token history gets at most one entry for commits in this time. */
-const TOKEN_REPORT_MS = 5000;
-
-interface Run {
-  spec: ExtractSpec;
+interface Run extends StreamContext {
   source: Source;
-  target: Target;
-  feed: Feed;
-  report: Reporter;
-  meter: Meter;
+  stop: AbortSignal;
 }
 
-/** An extraction or a publisher: loads what its target lacks, then delivers each later change exactly once. */
+/** An extraction or a publisher: loads what its target lacks, and delivers each later change exactly once. */
 export async function extract(spec: ExtractSpec, report: Reporter, meter: Meter, stop: AbortSignal): Promise<void> {
-  await usingSource(spec.source, (source) =>
-    usingTarget(spec.target, async (target) => {
-      const run = { spec, source, target, report, meter, feed: await openFeed(spec, source, meter) };
-      // A stop need not wait for a load, which closing cuts short.
-      const state = await Promise.race([start(run), stop.aborted || once(stop, 'abort')]);
-      if (!stop.aborted) await stream(run, state as ApplicationState, stop);
-    }),
-  );
+  for (let resume = true; !stop.aborted;) {
+    try {
+      return await usingSource(spec.source, (source) =>
+        usingTarget(spec.target, async (target) =>
+          loadAndStream({ spec, source, target, report, meter, stop, feed: await openFeed(spec, source, meter) }, resume),
+        ),
+      );
+    } catch (error) {
+      if (error instanceof GaveWay) meter.waitingFor('DDL on the source, to which the load gave way');
+      else if (!(error instanceof StartAfresh)) throw error;
+      resume = error instanceof GaveWay;
+    }
+  }
 }
 
-async function start({ spec, source, target, feed, report, meter }: Run): Promise<ApplicationState> {
-  const stored = await target.open();
-  const mapped = spec.tables.map((table) => compileMapping(table.shape, table).shape);
-  const destinations = await target.locate(mapped);
-  const plan = planStart(spec, { stored, destinations, earliest: await feed.earliest(stored?.checkpoint) });
-  const state = plan.loads.length > 0 ? await load(plan, source, target, meter) : plan.state;
-  await target.prepare(mapped);
-  if (plan.loads.length === 0) await target.commit(state);
-
+async function loadAndStream(run: Run, resume: boolean): Promise<void> {
+  const plan = await unlessStopped(run, start(run, resume));
+  const state = plan && (plan.loads.length > 0 ? await load(run, plan) : plan.state);
+  if (!state || run.stop.aborted) return;
+  if (plan.loads.length > 0) await run.target.prepare(mappedShapes(run.spec));
+  const loaded = plan.loads.map(({ table }) => qualifiedName(table.shape));
   const own = (table: string, reason: TokenMove['reason']): TokenMove => {
     const { sequence, restart } = state.tables[table]!;
     return { table, sequence, restart, reason };
@@ -59,60 +51,72 @@ async function start({ spec, source, target, feed, report, meter }: Run): Promis
   const moves: TokenMove[] = [
     { table: null, ...tokensAt(state.checkpoint), reason: 'start' },
     ...plan.joined.map((table) => own(table, 'start')),
-    ...plan.loads.map(({ table }) => own(qualifiedName(table.shape), 'load')),
+    ...loaded.map((table) => own(table, 'load')),
   ];
-  report({ type: 'tokens', moves });
-  meter.durable(state.checkpoint.position);
-  return state;
+  run.report({ type: 'tokens', moves });
+  run.meter.durable(state.checkpoint.position);
+  run.meter.endLoadAt(loaded.reduce((last, name) => [last, state.tables[name]!.lenientUntil ?? ''].sort()[1]!, ''));
+  await stream(run, state, run.stop);
 }
 
-async function stream(
-  { spec, target, feed, report, meter }: Run,
-  state: ApplicationState,
-  stop: AbortSignal,
-): Promise<void> {
-  const halt = new Halt(stop);
-  const ledger = new Ledger(state, spec.target.application, isSqlTarget(connectionKind(spec.target.url)));
-  const limits = new Limits(spec.settings);
-  const delivery = new Delivery(spec.tables, spec.settings, ledger, limits);
-  const changes = feed.open(state.checkpoint, halt.signal);
-  let [committed, reported] = [state.checkpoint, state.checkpoint];
-  const reportTokens = () => {
-    if (committed !== reported)
-      report({ type: 'tokens', moves: [{ table: null, ...tokensAt(committed), reason: 'commit' }] });
-    reported = committed;
-  };
-  const committer = new Committer(target, limits.pace(target.pace), ledger, meter, {
-    onCommit: limits.resetCounts,
-    onCommitted: ({ checkpoint }) => changes.confirm((committed = checkpoint)),
-    onFailure: halt.fail,
-  });
-  const finished = () =>
-    delivery.finished || (feed.until !== undefined && ledger.state.checkpoint.position >= feed.until);
-  const stopClock = limits.watchClock(() => delivery.finished && halt.end());
-  const timer = setInterval(reportTokens, TOKEN_REPORT_MS);
-
-  try {
-    for await (const block of finished() ? [] : changes) {
-      for (const parcel of delivery.select(block)) {
-        if (parcel.changes > 0) limits.noteTraffic(parcel.changes, true);
-        await committer.write(parcel);
-        limits.noteTraffic(parcel.changes, parcel.backlog || delivery.inUow);
-      }
-      if (!finished()) continue;
-      // While the stream is open, so that the source still hears of it.
-      await committer.settle();
-      break;
-    }
-    if (await committer.settle()) await target.finish?.(ledger.state);
-  } catch (error) {
-    // What was read before a gap or a refused shape is still good.
-    await committer.settle().catch(() => undefined);
-    halt.throwIfFailed();
-    throw error;
-  } finally {
-    clearInterval(timer);
-    stopClock();
-    reportTokens();
+async function start({ spec, target, feed }: Run, resume: boolean): Promise<StartPlan> {
+  const stored = await target.open();
+  const mapped = mappedShapes(spec);
+  const destinations = await target.locate(mapped);
+  const plan = planStart(spec, { stored, destinations, resume, earliest: await feed.earliest(stored?.checkpoint) });
+  if (plan.loads.length === 0) {
+    await target.prepare(mapped);
+    await target.commit(plan.state);
   }
+  return plan;
+}
+
+/** Returns the state in which the loaded tables have joined the stream, unless the run is stopped first. */
+async function load(run: Run, { state, loads }: StartPlan): Promise<ApplicationState | undefined> {
+  const { spec, source, target, meter, stop } = run;
+  meter.startLoad(loads.map(({ table }) => qualifiedName(table.shape)));
+  const streaming = spec.tables.filter(({ shape }) => state.tables[qualifiedName(shape)]?.phase === 'streaming');
+  const beside = streaming.length > 0 && target.streamsBesideLoads && runsForEver(spec);
+  const hold = loads
+    .flatMap(({ interrupted }) => (interrupted ? checkpointFor(interrupted) : []))
+    .reduce((oldest, start) => (start.position < oldest.position ? start : oldest), state.checkpoint);
+  const meanwhile = async (work: (takeTurn?: TakeTurn) => Promise<unknown>) => {
+    let working: Promise<unknown> | undefined;
+    if (beside) state = await stream(run, state, stop, { work: (takeTurn) => (working = work(takeTurn)), hold });
+    await unlessStopped(run, working ?? work());
+  };
+  const copied = (loads.some(({ interrupted }) => interrupted) && (await target.copiedParts?.())) || new Set<string>();
+  if (beside) {
+    await target.prepare(mappedShapes({ tables: streaming }));
+    await target.commit(state);
+  }
+
+  // Closing the source and the target cuts short whatever a stop leaves running.
+  let opened: Load | undefined;
+  const context = { source, target, meter, settings: spec.settings.load };
+  try {
+    await meanwhile(async () => (opened = await Load.open(loads, copied, context)));
+    if (!opened || stop.aborted) return undefined;
+    state = (await unlessStopped(run, opened.mark(state))) ?? state;
+    if (stop.aborted) return undefined;
+    await meanwhile((takeTurn) => opened!.copy(target.streamsBesideLoads === 'in-turns' ? takeTurn : undefined));
+    return stop.aborted ? undefined : await opened.join(state);
+  } finally {
+    await opened?.close();
+  }
+}
+
+/** A run that ends by itself loads first, so that its limits apply to all of its tables alike. */
+function runsForEver({ target, untilEnd, settings }: ExtractSpec): boolean {
+  const { idleSeconds, timeLimitSeconds, eventTable, until } = settings;
+  const limited = [idleSeconds, timeLimitSeconds, eventTable, until].some((limit) => limit !== undefined);
+  return target.mode !== 'batch' && !untilEnd && !limited;
+}
+
+function mappedShapes({ tables }: Pick<ExtractSpec, 'tables'>) {
+  return tables.map((table) => compileMapping(table.shape, table).shape);
+}
+
+async function unlessStopped<Result>({ stop }: Run, work: Promise<Result>): Promise<Result | undefined> {
+  return Promise.race([work, stop.aborted ? undefined : once(stop, 'abort').then(() => undefined)]);
 }

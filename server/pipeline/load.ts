@@ -1,121 +1,181 @@
 import { type Block, isChange } from '@/server/changes/block';
-import { BlockCursor, type Uow } from '@/server/changes/block-cursor';
-import { qualifiedName, type TableShape } from '@/server/changes/table';
-import { tokensAt } from '@/server/changes/token';
+import { BlockCursor } from '@/server/changes/block-cursor';
+import { qualifiedName } from '@/server/changes/table';
 import { TailraceError } from '@/server/errors';
 import { failpoint } from '@/server/failpoints';
-import { type CompiledMapping, compileMapping } from '@/server/mapping/extraction-map';
-import type { Snapshot, SnapshotPart, Source } from '@/server/sources/source';
-import type { ApplicationState, Target } from '@/server/targets/target';
-import { BlockRewriter } from './block-rewriter';
-import { stateOf } from './ledger';
+import type { RunSettings } from '@/server/schemas/run-settings';
+import type { SecondaryIndex, Snapshot, SnapshotPart, Source } from '@/server/sources/source';
+import type { ApplicationState, Loader, TableState, Target } from '@/server/targets/target';
+import { givingWay } from './give-way';
+import { mapSnapshotBlocks } from './map-snapshot';
 import type { Meter } from './meter';
-import type { PlannedLoad, StartPlan } from './start-plan';
+import { joining, type PlannedLoad } from './start-plan';
+import { type PartToCopy, StartAfresh, TableLoad } from './table-load';
+import { Throttle } from './throttle';
 
 const LANES = 4;
 
-/** Copies the planned tables from one snapshot, and commits them with tokens that join them to the stream. */
-export async function load(
-  { state, loads }: StartPlan,
-  source: Source,
-  target: Target,
-  meter: Meter,
-): Promise<ApplicationState> {
-  const names = loads.map(({ table }) => qualifiedName(table.shape));
-  meter.set({ state: 'loading', load: { tables: names, rows: 0, estimatedRows: 0 } });
-  const selections = loads.map(({ table: { shape, columns } }) => ({
-    schema: shape.schema,
-    name: shape.name,
-    columns,
-  }));
-  const snapshot = await source.snapshot(selections, LANES, meter.waitingFor);
-  try {
-    const shapes = new Map(snapshot.parts.map(({ shape }) => [qualifiedName(shape), shape]));
-    const mappings = new Map(names.map((name, at) => [name, mappingFor(loads[at]!, shapes.get(name)!)]));
-    const loaded = loads.map(({ replace }, at) => ({ shape: mappings.get(names[at]!)!.shape, replace }));
-    await target.startLoad(loaded, state, snapshot.checkpoint);
-    await copyParts(snapshot, mappings, target, meter);
-    failpoint('load-copied');
+export interface LoadContext {
+  source: Source;
+  target: Target;
+  meter: Meter;
+  settings: RunSettings['load'];
+}
 
-    const tables = { ...state.tables };
-    for (const [name, { shape }] of mappings) {
-      const columns = shape.columns.map((column): [number, string] => [column.id, column.name]);
-      tables[name] = { ...tables[name]!, ...tokensAt(snapshot.checkpoint), columns, phase: 'streaming' };
-    }
-    const joined = stateOf(tables, state.checkpoint);
-    await target.commit(joined);
-    meter.set({ load: undefined });
-    return joined;
-  } finally {
-    await snapshot.close();
+/** Resolves to the function that ends the turn. */
+export type TakeTurn = () => Promise<() => void>;
+
+/** Copies the planned tables from one snapshot. The calls come in the order `open`, `mark`, `copy`, `join`. */
+export class Load {
+  readonly #context: LoadContext;
+  readonly #snapshot: Snapshot;
+  readonly #tables: TableLoad[];
+  readonly #throttle: Throttle;
+  #open = true;
+
+  private constructor(context: LoadContext, snapshot: Snapshot, tables: TableLoad[]) {
+    this.#context = context;
+    this.#snapshot = snapshot;
+    this.#tables = tables;
+    this.#throttle = new Throttle(context.settings?.rowsPerSecond);
   }
-}
 
-function mappingFor({ table }: PlannedLoad, today: TableShape): CompiledMapping {
-  if (today.tableId === table.shape.tableId) return compileMapping(today, table);
-  throw new TailraceError(
-    'gap',
-    `${qualifiedName(today)} is no longer the table that was registered, so its changes are not captured.`,
-    'Run `tailrace apply`, which registers the table again.',
-  );
-}
+  /** Touches only the source. `copied` is from the target's `copiedParts`. */
+  static async open(planned: PlannedLoad[], copied: Set<string>, context: LoadContext): Promise<Load> {
+    const selections = planned.map(({ table: { shape, columns }, interrupted }) => ({
+      schema: shape.schema,
+      name: shape.name,
+      columns,
+      plan: interrupted?.load?.plan,
+    }));
+    const snapshot = await context.source.snapshot(selections, LANES, context.meter.waitingFor);
+    const parts = new Map<string, SnapshotPart[]>(selections.map((table) => [qualifiedName(table), []]));
+    for (const part of snapshot.parts) parts.get(qualifiedName(part.shape))!.push(part);
+    try {
+      const tables = planned.map(
+        (load) => new TableLoad(load, parts.get(qualifiedName(load.table.shape))!, snapshot.checkpoint, copied),
+      );
+      return new Load(context, snapshot, tables);
+    } catch (error) {
+      await snapshot.close();
+      throw error;
+    }
+  }
 
-async function copyParts(
-  snapshot: Snapshot,
-  mappings: Map<string, CompiledMapping>,
-  target: Target,
-  meter: Meter,
-): Promise<void> {
-  // The largest are taken first, so that the lanes finish together.
-  const waiting = snapshot.parts.toSorted((a, b) => a.estimatedRows - b.estimatedRows);
-  const progress = {
-    tables: [...mappings.keys()],
-    rows: 0,
-    estimatedRows: waiting.reduce((sum, part) => sum + part.estimatedRows, 0),
-  };
-  meter.set({ load: progress });
-  const uow: Uow = { ...snapshot.checkpoint, id: '', user: '', commitTimeUs: BigInt(Date.now()) * 1000n };
+  /** Stores that the tables are loading, and makes them ready for rows. */
+  async mark(state: ApplicationState): Promise<ApplicationState> {
+    const marked = { ...state, tables: { ...state.tables, ...this.#states('loading') } };
+    const loaded = this.#tables.map(({ mapping: { shape }, replace, resumed }) => ({ shape, replace, resumed }));
+    await this.#context.target.startLoad(loaded, marked, this.#snapshot.checkpoint);
+    return marked;
+  }
 
-  async function* mapped(
-    part: SnapshotPart,
-    lane: number,
-    { shape, writeRow }: CompiledMapping,
-    rewriter: BlockRewriter,
-  ): AsyncGenerator<Block> {
-    const cursor = new BlockCursor();
-    for await (const { bytes } of part.read(lane)) {
-      let rows = 0;
-      for (cursor.open(bytes); cursor.next();) {
-        if (!isChange(cursor.kind)) {
-          rewriter.shape(cursor.handle, shape);
-          continue;
-        }
-        rewriter.change(cursor, writeRow, () => uow);
-        rows++;
+  /** With `takeTurn`, each block is written within a turn. */
+  async copy(takeTurn?: TakeTurn): Promise<void> {
+    const { source, target, meter } = this.#context;
+    const parts = this.#tables.flatMap((table) => table.parts);
+    const copiedRows = this.#tables.reduce((sum, table) => sum + table.copiedRows, 0);
+    meter.measureLoad(copiedRows, copiedRows + parts.reduce((sum, { part }) => sum + part.estimatedRows, 0));
+    const loaders: Promise<Loader>[] = [];
+    const inLanes = <Item>(items: Item[], work: (item: Item, loader: Loader, lane: number) => Promise<unknown>) =>
+      Promise.all(
+        Array.from({ length: Math.min(LANES, items.length) }, async (_, lane) => {
+          const loader = await (loaders[lane] ??= target.openLoader());
+          for (let item; (item = items.pop());) await work(item, loader, lane);
+        }),
+      );
+    const read = async () => {
+      const indexes = await this.#readIndexes();
+      // The largest are taken first, so that the lanes finish together.
+      parts.sort((a, b) => a.part.estimatedRows - b.part.estimatedRows);
+      for (const overlaps of [false, true]) {
+        const round = parts.filter(({ part }) => Boolean(part.overlaps) === overlaps);
+        await inLanes(round, (part, loader, lane) => this.#copyPart(part, loader, lane, takeTurn));
       }
-      yield rewriter.take();
-      progress.rows += rows;
-      meter.addRows(rows);
+      return indexes;
+    };
+    try {
+      const indexes = await givingWay(this.#snapshot, read());
+      await this.close();
+      failpoint('load-copied');
+      await inLanes([...this.#tables], async (table, loader) => {
+        await loader.finish?.(table.mapping.shape, indexes.get(table) ?? []);
+      });
+    } catch (error) {
+      // Rows from two snapshots can break a constraint that each alone keeps.
+      const mixed = this.#tables.some(({ resumed }) => resumed);
+      throw mixed && error instanceof TailraceError && error.code === 'change-refused' ? new StartAfresh() : error;
+    }
+    for (const loader of loaders) await (await loader).close();
+    // An idle stream, too, must come to the place where a resumed table is whole.
+    if (this.#tables.some(({ resumed }) => resumed)) await source.currentPosition();
+  }
+
+  /** Commits the tables with the tokens that join them to the stream. */
+  async join(state: ApplicationState): Promise<ApplicationState> {
+    const joined = joining(state, this.#states('loaded'));
+    await this.#context.target.commit(joined);
+    return joined;
+  }
+
+  async close(): Promise<void> {
+    if (!this.#open) return;
+    this.#open = false;
+    await this.#snapshot.close();
+  }
+
+  #states(when: 'loading' | 'loaded'): Record<string, TableState> {
+    return Object.fromEntries(this.#tables.map((table) => [table.name, table[when]]));
+  }
+
+  async #readIndexes(): Promise<Map<TableLoad, SecondaryIndex[]>> {
+    const indexes = new Map<TableLoad, SecondaryIndex[]>();
+    for (const table of this.#context.settings?.copyIndexes ? this.#tables : [])
+      indexes.set(table, table.mapIndexes((await this.#snapshot.indexes?.(table.source)) ?? []));
+    return indexes;
+  }
+
+  async #copyPart({ load, part, mark }: PartToCopy, loader: Loader, lane: number, takeTurn?: TakeTurn): Promise<void> {
+    const { mapping } = load;
+    const binary = part.readBinary && mapping.unchanged && !part.overlaps;
+    if (!(binary && (await loader.copyBinary?.(mapping.shape, this.#binary(part, lane), mark)))) {
+      const mapped = mapSnapshotBlocks(this.#blocks(part, lane), mapping, this.#snapshot.checkpoint);
+      const blocks = takeTurn ? inTurns(mapped, takeTurn) : mapped;
+      await (part.overlaps ? loader.merge!(mapping.shape, blocks) : loader.copy(mapping.shape, blocks, mark));
+    }
+    failpoint('load-part-copied');
+  }
+
+  async *#blocks(part: SnapshotPart, lane: number): AsyncGenerator<Block> {
+    const cursor = new BlockCursor();
+    for await (const block of part.read(lane)) {
+      let rows = 0;
+      for (cursor.open(block.bytes); cursor.next();) if (isChange(cursor.kind)) rows++;
+      await this.#count(rows);
+      yield block;
     }
   }
 
-  async function* binary(part: SnapshotPart, lane: number): AsyncGenerator<Buffer> {
+  async *#binary(part: SnapshotPart, lane: number): AsyncGenerator<Buffer> {
     for await (const { bytes, rows } of part.readBinary!(lane)) {
+      await this.#count(rows);
       yield bytes;
-      progress.rows += rows;
-      meter.addRows(rows);
     }
   }
 
-  const runLane = async (lane: number) => {
-    const [loader, rewriter] = [await target.openLoader(), new BlockRewriter()];
-    for (let part; (part = waiting.pop());) {
-      const mapping = mappings.get(qualifiedName(part.shape))!;
-      if (part.readBinary && !mapping.writeRow && (await loader.copyBinary?.(mapping.shape, binary(part, lane))))
-        continue;
-      await loader.copy(mapping.shape, mapped(part, lane, mapping, rewriter));
+  async #count(rows: number): Promise<void> {
+    await this.#throttle.pass(rows);
+    this.#context.meter.addLoaded(rows);
+  }
+}
+
+async function* inTurns(blocks: AsyncIterable<Block>, takeTurn: TakeTurn): AsyncGenerator<Block> {
+  for await (const block of blocks) {
+    const end = await takeTurn();
+    try {
+      yield block;
+    } finally {
+      end();
     }
-    await loader.close();
-  };
-  await Promise.all(Array.from({ length: Math.min(LANES, waiting.length) }, (_, lane) => runLane(lane)));
+  }
 }

@@ -7,6 +7,8 @@ const RATE_WINDOW_MS = 2000;
 /** A step that stops saying what it waits for has stopped waiting. */
 const WAITING_SHOWN_MS = 2500;
 
+type LoadProgress = NonNullable<Activity['load']>;
+
 /** Keeps a worker's activity, and reports it when it has changed. */
 export class Meter {
   readonly #report: Reporter;
@@ -18,12 +20,13 @@ export class Meter {
   #lastLag = { atMs: 0, lagMs: 0 };
   #waiting = { atMs: 0, what: '' };
   #reported = '';
+  #load?: { progress: LoadProgress; measured?: { atMs: number; rows: number }; endsAt?: Position };
 
   constructor(report: Reporter) {
     this.#report = report;
   }
 
-  set(facts: Partial<Pick<Activity, 'state' | 'load' | 'source' | 'position'>>): void {
+  set(facts: Partial<Pick<Activity, 'state' | 'source' | 'position'>>): void {
     Object.assign(this.#facts, facts);
   }
 
@@ -33,6 +36,26 @@ export class Meter {
 
   addRows(rows: number): void {
     this.#facts.rows += rows;
+  }
+
+  startLoad(tables: string[]): void {
+    this.#load = { progress: { tables, rows: 0, estimatedRows: 0 } };
+  }
+
+  /** `rows` were copied by an earlier run. */
+  measureLoad(rows: number, estimatedRows: number): void {
+    Object.assign(this.#load!.progress, { rows, estimatedRows });
+    this.#load!.measured = { atMs: Date.now(), rows };
+  }
+
+  addLoaded(rows: number): void {
+    this.#load!.progress.rows += rows;
+    this.addRows(rows);
+  }
+
+  /** The loaded tables are whole once `position` is durable. */
+  endLoadAt(position: Position): void {
+    if (this.#load) this.#load.endsAt = position;
   }
 
   /** Lag grows from `timeMs` until `position` is durable. */
@@ -56,6 +79,7 @@ export class Meter {
     const lastLagMs = now - this.#lastLag.atMs < RATE_WINDOW_MS ? this.#lastLag.lagMs : 0;
     const activity: Activity = {
       ...this.#facts,
+      ...this.#loadFacts(now),
       rowsPerSecond: Math.ceil(((rows - rowsThen) * 1000) / Math.max(now - sinceMs, REPORT_MS)),
       lagMs: Math.max(0, this.#pending[0] ? now - this.#pending[0][1] : lastLagMs),
       waitingFor: now - this.#waiting.atMs < WAITING_SHOWN_MS ? this.#waiting.what : undefined,
@@ -68,5 +92,16 @@ export class Meter {
   stop(): void {
     clearInterval(this.#timer);
     this.flush();
+  }
+
+  /** While a table is loading, no position holds for all of them. */
+  #loadFacts(now: number): Partial<Activity> | undefined {
+    if (this.#load?.endsAt !== undefined && (this.#facts.position ?? '') >= this.#load.endsAt) this.#load = undefined;
+    if (!this.#load) return undefined;
+    const { progress, measured = { atMs: now, rows: 0 } } = this.#load;
+    const [copied, left, tookMs] = [progress.rows - measured.rows, progress.estimatedRows - progress.rows, now - measured.atMs];
+    const known = copied > 0 && left > 0 && tookMs >= RATE_WINDOW_MS && this.#load.endsAt === undefined;
+    const leftMs = known ? Math.ceil((left * tookMs) / copied / 1000) * 1000 : undefined;
+    return { state: 'loading', position: undefined, load: { ...progress, leftMs } };
   }
 }

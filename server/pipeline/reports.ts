@@ -16,8 +16,11 @@ export type Report =
   | { type: 'log-opened'; end: Checkpoint }
   | { type: 'log-file'; entry: LogFileEntry }
   | { type: 'shape'; shape: TableShape; position: Position }
-  /** The first move is the shared position. With the reason `start`, the spec's directives have been carried out. */
-  | { type: 'tokens'; moves: TokenMove[] };
+  /**
+   * The first move is the shared position. `hold` is set while a load runs, which needs the log from there on.
+   * Without it, the spec's directives have been carried out.
+   */
+  | { type: 'tokens'; moves: TokenMove[]; hold?: Checkpoint };
 
 /** It must not wait or throw: no pipeline depends on being heard. */
 export type Reporter = (report: Report) => void;

@@ -1,6 +1,7 @@
 import { qualifiedName } from '@/server/changes/table';
 import { type Checkpoint, type RestartTokens, splitToken, tokensAt, tokenThrough } from '@/server/changes/token';
 import { TailraceError } from '@/server/errors';
+import { mappingFingerprint } from '@/server/mapping/extraction-map';
 import type { ApplicationState, Destination, TableState } from '@/server/targets/target';
 import { stateOf, tokensOf } from './ledger';
 import type { ExtractedTable, ExtractSpec } from './specs';
@@ -8,10 +9,14 @@ import type { ExtractedTable, ExtractSpec } from './specs';
 export interface PlannedLoad {
   table: ExtractedTable;
   replace: boolean;
+  /** What marks it as loading. */
+  state: TableState;
+  /** Its state in a load that was cut short, if the changes since then can still be read. */
+  interrupted?: TableState;
 }
 
 export interface StartPlan {
-  /** With the tables to load marked as loading. */
+  /** The tables to load do not stream in it, and are otherwise as they were. */
   state: ApplicationState;
   loads: PlannedLoad[];
   /** Tables that join the stream or move in it, without a load. */
@@ -23,15 +28,18 @@ export interface Surroundings {
   /** For each of the spec's tables. */
   destinations: Destination[];
   earliest: Checkpoint | undefined;
+  /** Whether a load that was cut short may go on. */
+  resume: boolean;
 }
 
 interface Selection {
   columns?: string[];
   drop?: string[];
+  mapping?: string;
 }
 
 /** Decides, from what the target has stored, where each table resumes and which must be loaded. Needs a table. */
-export function planStart(spec: ExtractSpec, { stored, destinations, earliest }: Surroundings): StartPlan {
+export function planStart(spec: ExtractSpec, { stored, destinations, earliest, resume }: Surroundings): StartPlan {
   const tables: Record<string, TableState> = {};
   for (const [name, table] of Object.entries(stored?.tables ?? {})) {
     tables[name] = { ...table, ...tokensOf(stored!, table), phase: table.phase === 'loading' ? 'loading' : 'detached' };
@@ -39,20 +47,27 @@ export function planStart(spec: ExtractSpec, { stored, destinations, earliest }:
   const loads: PlannedLoad[] = [];
   const joined: string[] = [];
 
-  spec.tables.forEach((table, at) => {
+  const situations = spec.tables.map((table, at): Situation => {
     const name = qualifiedName(table.shape);
     const streaming = stored?.tables[name]?.phase === 'streaming';
     // A table that never left has its gaps reported by the reader, which knows their cause.
     const start = !streaming && earliest && earliest.position > table.since.position ? earliest : table.since;
-    const { state, replace } = planTable(spec, table, {
-      previous: tables[name],
-      streaming,
-      start,
-      destination: destinations[at]!,
-      lost: !stored && spec.target.delivered,
-    });
-    if (replace !== undefined) loads.push({ table, replace });
-    else if (state.sequence !== tables[name]?.sequence) joined.push(name);
+    const lost = !stored && spec.target.delivered;
+    return { previous: tables[name], streaming, start, destination: destinations[at]!, lost };
+  });
+  const planned = spec.tables.map((table, at) => planTable(spec, table, situations[at]!));
+  const tiedLoad = planned.some(({ replace }, at) => replace !== undefined && destinations[at]!.tied);
+
+  spec.tables.forEach((table, at) => {
+    const [name, situation] = [qualifiedName(table.shape), situations[at]!];
+    const forced = tiedLoad && situation.destination.tied;
+    const { state, replace } = forced ? planTable(spec, table, { ...situation, forced }) : planned[at]!;
+    if (replace !== undefined) {
+      const resumes = resume && !forced && canResume(state, situation);
+      loads.push({ table, replace, state, interrupted: resumes ? situation.previous : undefined });
+      return;
+    }
+    if (state.sequence !== tables[name]?.sequence) joined.push(name);
     tables[name] = state;
   });
   const state = stateOf(tables, stored?.checkpoint ?? spec.tables[0]!.since);
@@ -65,6 +80,19 @@ export function planStart(spec: ExtractSpec, { stored, destinations, earliest }:
   };
 }
 
+/** The state once `loaded` have joined the stream, which goes back for them if it has passed their tokens. */
+export function joining(state: ApplicationState, loaded: Record<string, TableState>): ApplicationState {
+  const others = Object.entries(state.tables).map(([name, table]) => [name, { ...table, ...tokensOf(state, table) }]);
+  return stateOf({ ...(Object.fromEntries(others) as Record<string, TableState>), ...loaded }, state.checkpoint);
+}
+
+function canResume(next: TableState, { previous, start, destination }: Situation): boolean {
+  const same = (['registrationId', 'destination', 'selection', 'directive'] as const).every(
+    (key) => previous?.[key] === next[key],
+  );
+  return same && !!previous?.load && !destination.missing && previous.sequence >= tokenThrough(start.position);
+}
+
 interface Situation {
   previous: TableState | undefined;
   /** Whether it was streaming when the application last committed. */
@@ -74,6 +102,8 @@ interface Situation {
   destination: Destination;
   /** The target has lost the application's state. */
   lost: boolean | undefined;
+  /** It is tied to a table that is being loaded. */
+  forced?: boolean;
 }
 
 /** `replace` is set for a table that must be loaded. */
@@ -82,7 +112,7 @@ function planTable(
   table: ExtractedTable,
   situation: Situation,
 ): { state: TableState; replace?: boolean } {
-  const { previous, streaming, start, destination, lost } = situation;
+  const { previous, streaming, start, destination, lost, forced } = situation;
   const asked = table.directive?.number !== previous?.directive ? table.directive : undefined;
   const basis = {
     registrationId: table.registrationId,
@@ -101,9 +131,9 @@ function planTable(
   });
   const hole =
     previous && (previous.registrationId !== table.registrationId || previous.sequence < tokenThrough(start.position));
-  const intact = streaming && !hole && sameDestination && !destination.missing && !gainsColumns(previous, basis);
+  const intact = streaming && !hole && sameDestination && !destination.missing && !outdatesRows(previous, basis);
 
-  if (asked?.moveTo && previous?.phase !== 'loading') {
+  if (asked?.moveTo && previous?.phase !== 'loading' && !forced) {
     return {
       state: {
         ...unloaded(asked.moveTo),
@@ -111,7 +141,7 @@ function planTable(
       },
     };
   }
-  if (asked || previous?.phase === 'loading' || (initialLoad && !intact)) {
+  if (asked || forced || previous?.phase === 'loading' || (initialLoad && !intact)) {
     return {
       state: { ...basis, ...tokensAt(start), columns: [], phase: 'loading' },
       replace: !!asked || target.overwrite || ownRows,
@@ -142,13 +172,14 @@ function highWater({ sequence, lenientUntil }: TableState, moveTo: RestartTokens
   return furthest > moveTo.sequence ? splitToken(furthest).position : undefined;
 }
 
-function selectionOf({ columns, map }: ExtractedTable): string {
-  return JSON.stringify({ columns, drop: map.drop.length > 0 ? map.drop : undefined } satisfies Selection);
+function selectionOf(table: ExtractedTable): string {
+  const drop = table.map.drop.length > 0 ? table.map.drop : undefined;
+  return JSON.stringify({ columns: table.columns, drop, mapping: mappingFingerprint(table) || undefined } satisfies Selection);
 }
 
-/** The rows that the target has would lack such a column's values. */
-function gainsColumns(...states: [before: { selection: string }, after: { selection: string }]): boolean {
+/** Whether the rows that the target has lack a column's values, or were mapped otherwise. */
+function outdatesRows(...states: [before: { selection: string }, after: { selection: string }]): boolean {
   const [before, after] = states.map(({ selection }) => JSON.parse(selection) as Selection) as [Selection, Selection];
   const chosenMore = before.columns && (after.columns?.some((name) => !before.columns!.includes(name)) ?? true);
-  return chosenMore || (before.drop ?? []).some((name) => !after.drop?.includes(name));
+  return before.mapping !== after.mapping || chosenMore || (before.drop ?? []).some((name) => !after.drop?.includes(name));
 }

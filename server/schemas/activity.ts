@@ -14,7 +14,7 @@ export interface Activity {
   lagMs: number;
   /** Everything up to here is durable in the log or the target. */
   position?: Position;
-  load?: { tables: string[]; rows: number; estimatedRows: number };
+  load?: { tables: string[]; rows: number; estimatedRows: number; leftMs?: number };
   /** What a slow step is waiting for. */
   waitingFor?: string;
   /** From workers that read the source's log themselves. */

@@ -1,7 +1,7 @@
 import { z } from 'zod';
 import { choice, flag, moment, notNegative, positive, tablePattern } from './common';
 
-/** When an application's run ends, and how it groups changes into commits. */
+/** When an application's run ends, how it groups changes into commits, and how it loads. */
 export const runSettings = z.object({
   idleSeconds: notNegative.optional().describe('End after this long without a change, once caught up.'),
   timeLimitSeconds: positive.optional().describe('End at the first UOW end after this long.'),
@@ -17,6 +17,12 @@ export const runSettings = z.object({
       splitUows: flag
         .default(false)
         .describe('Keep to maxRows even inside a UOW, so that readers may see part of one.'),
+    })
+    .optional(),
+  load: z
+    .strictObject({
+      rowsPerSecond: positive.optional().describe('Read at most this many rows a second from the source.'),
+      copyIndexes: flag.default(false).describe("Create the source's secondary indexes once the rows are copied."),
     })
     .optional(),
 });

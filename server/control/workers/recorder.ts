@@ -88,7 +88,7 @@ export class Recorder {
         }
         case 'tokens':
           return this.#queue(`tokens ${report.moves[0]!.reason}`, () =>
-            recordTokens(name, report.moves, order.spec as ExtractSpec),
+            recordTokens(name, report, order.spec as ExtractSpec),
           );
       }
     };

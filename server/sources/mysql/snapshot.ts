@@ -1,30 +1,32 @@
 import type { Block } from '@/server/changes/block';
 import type { TableShape } from '@/server/changes/table';
 import type { CatalogTable } from '@/server/databases/mysql/catalog';
-import { quoteName, quoteTable } from '@/server/databases/mysql/quoting';
+import { quoteTable } from '@/server/databases/mysql/quoting';
 import type { MysqlSession, SessionSet } from '@/server/databases/mysql/session';
 import { TailraceError } from '@/server/errors';
-import type { Notify, Snapshot, SnapshotPart, SourceSpec, TableSelection } from '@/server/sources/source';
+import type { Notify, Snapshot, SnapshotPart, SnapshotTable, SourceSpec } from '@/server/sources/source';
 import { placeOf, readBinlogEnd } from './history';
+import { readIndexes } from './indexes';
+import { type KeyRanges, keyRanges } from './key-ranges';
 import { checkpointAt } from './positions';
 import { requireTables, shapeFromCatalog } from './shapes';
 import { type Locker, lockAll, LOCKING_SETTINGS, openLockers, unlock } from './table-locks';
 import { RAW_RESULTS, TableReader } from './table-reader';
 
-/** A table is split into ranges of about this size, so that lanes finish together. */
-const PART_BYTES = 32 << 20;
+const TABLES_PER_PROBE = 200;
 
 export async function openSnapshot(
   sessions: SessionSet,
   spec: SourceSpec,
-  selections: TableSelection[],
+  selections: SnapshotTable[],
   laneCount: number,
   notify: Notify,
 ): Promise<Snapshot> {
   const lanes: MysqlSession[] = [];
   const lockers: Locker[] = [];
+  const probes: MysqlSession[] = [];
   const close = async () => {
-    for (const session of [...lanes, ...lockers.map((locker) => locker.session)]) session.destroy();
+    for (const session of [...lanes, ...probes, ...lockers.map((locker) => locker.session)]) session.destroy();
   };
   try {
     const shared = await sessions.shared();
@@ -57,19 +59,28 @@ export async function openSnapshot(
 
     const parts: SnapshotPart[] = [];
     const shapes = tables.map((table, at) => shapeFromCatalog(selections[at]!, table, spec.images));
-    const ranges: string[][] = [];
-    for (const table of tables) ranges.push(table.transactional ? await splitByKey(lanes[0]!, table) : ['TRUE']);
+    const ranges: KeyRanges[] = [];
+    for (const [at, table] of tables.entries())
+      ranges.push(table.transactional ? await keyRanges(lanes[0]!, table, selections[at]!.plan) : { conditions: ['TRUE'] });
     const readers = lanes.map((lane) => new TableReader(lane));
     const readLocked = holder && inTurns(new TableReader(holder), others.length);
     for (const [at, table] of tables.entries()) {
       const shape = shapes[at]!;
-      const estimatedRows = Math.round(table.estimatedRows / ranges[at]!.length);
+      const { conditions, plan } = ranges[at]!;
+      const estimatedRows = Math.round(table.estimatedRows / conditions.length);
       if (!table.transactional) parts.unshift({ shape, estimatedRows, read: () => readLocked!(table, shape) });
       else
-        for (const range of ranges[at]!)
-          parts.push({ shape, estimatedRows, read: (lane) => readers[lane]!.read(table, shape, range) });
+        for (const range of conditions)
+          parts.push({ shape, estimatedRows, plan, read: (lane) => readers[lane]!.read(table, shape, range) });
     }
-    return { checkpoint: checkpointAt(await placeOf(sessions, end)), parts, close };
+    probes.push(await sessions.open({ settings: { lock_wait_timeout: '1' } }));
+    return {
+      checkpoint: checkpointAt(await placeOf(sessions, end)),
+      parts,
+      blocksDdl: ddlProbe(probes[0]!, tables),
+      indexes: (table) => readIndexes(shared, table),
+      close,
+    };
   } catch (error) {
     await close();
     throw error;
@@ -95,22 +106,20 @@ async function requireUnchanged(session: MysqlSession, before: CatalogTable[]): 
   throw new TailraceError('busy', 'A table was altered or replaced just as its load began.');
 }
 
-/** Conditions that divide a large table, if its primary key starts with an integer. */
-async function splitByKey(lane: MysqlSession, table: CatalogTable): Promise<string[]> {
-  const count = Math.round(table.dataBytes / PART_BYTES);
-  const column = table.columns.find(({ name }) => name === table.primaryKey[0]);
-  if (count < 2 || !column?.dataType.endsWith('int')) return ['TRUE'];
-  const key = quoteName(column.name);
-  const { low, high } = await lane.queryOne<Record<'low' | 'high', number | string | null>>(
-    `SELECT MIN(${key}) AS low, MAX(${key}) AS high FROM ${quoteTable(table)}`,
-  );
-  const [first, last] = [BigInt(low ?? 0), BigInt(high ?? 0)];
-  const bound = (part: number) => first + ((last - first) * BigInt(part)) / BigInt(count);
-  return Array.from({ length: count }, (_, part) =>
-    [part > 0 && `${key} >= ${bound(part)}`, part < count - 1 && `${key} < ${bound(part + 1)}`]
-      .filter(Boolean)
-      .join(' AND '),
-  );
+/** Waiting DDL holds up every new query on its table, which takes no privilege to notice. Each call tries some tables. */
+function ddlProbe(session: MysqlSession, tables: CatalogTable[]): () => Promise<boolean> {
+  let from = 0;
+  return async () => {
+    const tried = tables.slice(from, from + TABLES_PER_PROBE);
+    from = from + tried.length < tables.length ? from + tried.length : 0;
+    try {
+      await session.query(tried.map((table) => `(SELECT 1 FROM ${quoteTable(table)} LIMIT 0)`).join(' UNION ALL '));
+      return false;
+    } catch (error) {
+      if (error instanceof TailraceError && error.code === 'busy') return true;
+      throw error;
+    }
+  };
 }
 
 /** Reads `count` tables one at a time, whichever lanes ask, and then ends the session with its locks. */

@@ -9,21 +9,23 @@ import { rowFromCopyText } from '@/server/databases/postgres/copy-text';
 import { quoteNames, quoteOwnRows, quoteText } from '@/server/databases/postgres/quoting';
 import type { PostgresSession, SessionSet } from '@/server/databases/postgres/session';
 import { TailraceError } from '@/server/errors';
-import type { Notify, Snapshot, SnapshotPart, SourceSpec, TableSelection } from '@/server/sources/source';
+import type { Notify, Snapshot, SnapshotPart, SnapshotTable, SourceSpec } from '@/server/sources/source';
 import { awaitStandbys } from './failover';
+import { readIndexes } from './indexes';
+import { type PageRanges, pageRanges, type Storage } from './page-ranges';
 import { checkpointBefore, identifySystem, parseRestart } from './positions';
 import { readPublication } from './publication';
 import { requireTables, shapeFromCatalog } from './shapes';
 import { createSlot } from './slot';
 
-/** A table is split into ranges of about this many pages, 32 MB, so that lanes finish together. */
-const PART_PAGES = 4096;
 const GUESSED_ROWS_PER_PAGE = 60;
+const FIND_BLOCKED = `
+  SELECT FROM pg_locks WHERE NOT granted AND locktype = 'relation' AND pg_blocking_pids(pid) && $1::int[] LIMIT 1`;
 
 export async function openSnapshot(
   sessions: SessionSet,
   spec: SourceSpec,
-  selections: TableSelection[],
+  selections: SnapshotTable[],
   laneCount: number,
   notify: Notify,
 ): Promise<Snapshot> {
@@ -44,14 +46,27 @@ export async function openSnapshot(
     const first = lanes[0]!;
     const tables = await requireTables(first, selections);
     await Promise.all(lanes.map((lane) => lockTables(lane, tables)));
-    const pages = await measureUnchanged(first, tables);
+    const storage = await measureUnchanged(first, tables);
+    const describeLane = 'SELECT pg_backend_pid() AS pid, pg_snapshot_xmin(pg_current_snapshot())::text AS xmin';
+    const backends = await Promise.all(lanes.map((lane) => lane.queryOne<{ pid: number; xmin: string }>(describeLane)));
     const publication = await readPublication(first, spec);
     await awaitStandbys(await sessions.shared(), parseRestart(checkpoint.restart).lsn, notify);
     const parts = tables.flatMap((table, at) => {
       const shape = shapeFromCatalog(selections[at]!, table, publication, spec.images);
-      return splitTable(lanes, table, shape, pages, publication.members.get(table.oid)?.rowFilter);
+      const leaves = table.leaves.map(({ oid }) => storage.get(oid) ?? { pages: 0, filenode: 0, addressable: false });
+      const addressable = storage.get(table.oid)?.addressable ?? false;
+      const ranges = pageRanges(leaves, addressable, BigInt(backends[0]!.xmin), selections[at]!.plan);
+      const rowFilter = publication.members.get(table.oid)?.rowFilter ?? 'true';
+      return partsOf(lanes, table, shape, rowFilter, ranges, estimateRows(table, leaves));
     });
-    return { checkpoint, parts, close };
+    const shared = await sessions.shared();
+    return {
+      checkpoint,
+      parts,
+      blocksDdl: async () => (await shared.execute(FIND_BLOCKED, [backends.map(({ pid }) => pid)])) > 0,
+      indexes: (table) => readIndexes(shared, table),
+      close,
+    };
   } catch (error) {
     await close();
     throw error;
@@ -67,11 +82,12 @@ async function lockTables(lane: PostgresSession, tables: CatalogTable[]): Promis
   await lane.execute(`SET LOCAL lock_timeout = '10s'; ${touches.join(' ')} SET LOCAL lock_timeout = 0`);
 }
 
-/** Returns each leaf's size in pages, having checked that no DDL slipped in between the snapshot and the locks. */
-async function measureUnchanged(lane: PostgresSession, tables: CatalogTable[]): Promise<Map<number, number>> {
+/** Returns each table's and leaf's storage, having checked that no DDL slipped in between the snapshot and the locks. */
+async function measureUnchanged(lane: PostgresSession, tables: CatalogTable[]): Promise<Map<number, Storage>> {
   // pg_class is read as of the snapshot, while the functions see the present.
-  const rows = await lane.query<{ oid: number; pages: number; unchanged: boolean }>(
+  const rows = await lane.query<Storage & { oid: number; unchanged: boolean }>(
     `SELECT c.oid, (pg_relation_size(c.oid) / current_setting('block_size')::int)::float8 AS pages,
+            relfilenode AS filenode, has_table_privilege(c.oid, 'SELECT') AS addressable,
             coalesce(pg_relation_filenode(c.oid), 0) = relfilenode
             AND to_regclass(format('%I.%I', nspname, relname)) IS NOT DISTINCT FROM c.oid
             AND (relkind <> 'p' OR ARRAY(SELECT inhrelid FROM pg_inherits WHERE inhparent = c.oid ORDER BY 1)
@@ -80,45 +96,37 @@ async function measureUnchanged(lane: PostgresSession, tables: CatalogTable[]): 
      WHERE c.oid = ANY ($1::oid[]) AND has_schema_privilege(n.oid, 'USAGE')`,
     [tables.flatMap(({ oid, leaves }) => [oid, ...leaves.map((leaf) => leaf.oid)])],
   );
-  if (rows.every(({ unchanged }) => unchanged)) return new Map(rows.map(({ oid, pages }) => [oid, pages]));
+  if (rows.every(({ unchanged }) => unchanged)) return new Map(rows.map((row) => [row.oid, row]));
   throw new TailraceError('busy', 'A table was truncated, rewritten or repartitioned just as its load began.');
 }
 
-function splitTable(
+function estimateRows({ leaves }: CatalogTable, storage: Storage[]): number {
+  const density = ({ estimatedRows, pages }: CatalogTable['leaves'][number]) =>
+    estimatedRows > 0 && pages > 0 ? estimatedRows / pages : GUESSED_ROWS_PER_PAGE;
+  return leaves.reduce((sum, leaf, at) => sum + storage[at]!.pages * density(leaf), 0);
+}
+
+function partsOf(
   lanes: PostgresSession[],
   table: CatalogTable,
   shape: TableShape,
-  pagesByOid: Map<number, number>,
-  rowFilter: string | null | undefined,
+  rowFilter: string,
+  { conditions, plan, overlap }: PageRanges,
+  tableRows: number,
 ): SnapshotPart[] {
-  const leaves = table.leaves.map((leaf) => {
-    const pages = pagesByOid.get(leaf.oid) ?? 0;
-    return { pages, rows: pages * (leaf.estimatedRows > 0 ? leaf.estimatedRows / leaf.pages : GUESSED_ROWS_PER_PAGE) };
-  });
-  const longest = leaves.reduce((most, { pages }) => Math.max(most, pages), 0);
-  const totalPages = leaves.reduce((sum, { pages }) => sum + pages, 0);
-  const count = Math.max(1, Math.min(longest, Math.round(totalPages / PART_PAGES)));
-  const estimatedRows = Math.round(leaves.reduce((sum, { rows }) => sum + rows, 0) / count);
-  const bound = (part: number) => `'(${Math.floor((longest * part) / count)},0)'::tid`;
-  return Array.from({ length: count }, (_, part) => {
-    const conditions = [
-      rowFilter,
-      part > 0 && `ctid >= ${bound(part)}`,
-      part < count - 1 && `ctid < ${bound(part + 1)}`,
-    ];
-    const where =
-      conditions
-        .filter(Boolean)
-        .map((condition) => `(${condition})`)
-        .join(' AND ') || 'true';
+  const part = (condition: string, estimatedRows: number): SnapshotPart => {
+    const where = `(${rowFilter}) AND ${condition}`;
     const sql = `COPY (SELECT ${quoteNames(shape.columns)} FROM ${quoteOwnRows(table)} WHERE ${where}) TO STDOUT`;
     return {
       shape,
       estimatedRows,
+      plan,
       read: (lane) => readPart(lanes[lane]!, sql, shape),
       readBinary: (lane) => readBinaryPart(lanes[lane]!, sql),
     };
-  });
+  };
+  const ranges = conditions.map((condition) => part(condition, Math.round(tableRows / conditions.length)));
+  return overlap ? [...ranges, { ...part(overlap, 0), overlaps: true }] : ranges;
 }
 
 async function* readPart(session: PostgresSession, sql: string, shape: TableShape): AsyncGenerator<Block> {

@@ -1,5 +1,5 @@
 import { type Block, isChange, RecordKind } from '@/server/changes/block';
-import { BlockCursor } from '@/server/changes/block-cursor';
+import { BlockCursor, type Uow } from '@/server/changes/block-cursor';
 import { qualifiedName, type TableShape } from '@/server/changes/table';
 import { type Checkpoint, LAST_INDEX, sequenceToken } from '@/server/changes/token';
 import type { Check } from '@/server/checks';
@@ -39,6 +39,7 @@ const USUAL_REPLICAS = 3;
 
 /** Kafka as a target: the Publisher. */
 export class KafkaTarget implements Target {
+  readonly streamsBesideLoads = 'in-turns';
   readonly pace: Pace;
   readonly #spec: PublisherSpec;
   readonly #cluster: Cluster;
@@ -49,6 +50,7 @@ export class KafkaTarget implements Target {
   readonly #origin = new ChangeOrigin();
   readonly #publishers = new WeakMap<TableShape, TablePublisher>();
   /** Of the last commit, until a UOW ends after it. */
+  #loadUow?: Uow;
   #committed?: ApplicationState;
   /** The open UOW's tables in the order of their first changes, each with its last change's index. */
   readonly #uowTables = new Map<TablePublisher, number>();
@@ -110,7 +112,8 @@ export class KafkaTarget implements Target {
     if (this.#spec.delivery === 'at-least-once') for (const shape of shapes) this.#markPublished(qualifiedName(shape));
     await this.commit(state);
     failpoint('load-marked');
-    this.#origin.beginDecoded({ ...snapshot, id: '', user: '', commitTimeUs: BigInt(Date.now()) * 1000n });
+    this.#loadUow = { ...snapshot, id: '', user: '', commitTimeUs: BigInt(Date.now()) * 1000n };
+    this.#origin.beginDecoded(this.#loadUow);
     // Consumers may hold rows that the snapshot no longer has.
     for (const shape of seen) (await this.#publisherOf(shape)).truncate(FIRST_LOAD_INDEX);
   }
@@ -231,6 +234,8 @@ export class KafkaTarget implements Target {
     this.#loadIndexes.set(qualifiedName(shape), index);
     let publisher = this.#publishers.get(shape);
     for await (const { bytes } of blocks) {
+      // The stream may have had a turn.
+      this.#origin.beginDecoded(this.#loadUow!);
       for (cursor.open(bytes); cursor.next();) {
         if (!isChange(cursor.kind)) continue;
         publisher ??= await this.#publisherOf(shape, cursor);

@@ -1,4 +1,4 @@
-import { qualifiedName, type TableShape } from '@/server/changes/table';
+import { deliveredName, qualifiedName, type TableShape } from '@/server/changes/table';
 import { TailraceError } from '@/server/errors';
 import { fillPlaceholders, type KafkaOptions, MAX_TOPIC_LENGTH } from '@/server/schemas/kafka-options';
 import type { TargetSpec } from '@/server/targets/target';
@@ -46,7 +46,12 @@ function ownSettings({ perTable = {} }: PublisherSpec, shape: TableShape) {
 
 export function messageNameOf(spec: PublisherSpec, shape: TableShape): string {
   const pattern = ownSettings(spec, shape).tableName ?? spec.tableName;
-  return fillPlaceholders(pattern, { group: spec.group, schema: shape.schema, table: shape.name });
+  return fillPlaceholders(pattern, placeholdersOf(spec, shape));
+}
+
+function placeholdersOf({ group }: PublisherSpec, shape: TableShape) {
+  const { schema, name } = deliveredName(shape);
+  return { group, schema, table: name };
 }
 
 const topicPatternOf = (spec: PublisherSpec, shape: TableShape) => ownSettings(spec, shape).topic ?? spec.topic;
@@ -57,8 +62,7 @@ export function hasOwnTopic(spec: PublisherSpec, shape: TableShape): boolean {
 }
 
 export function topicOf(spec: PublisherSpec, shape: TableShape): string {
-  const values = { group: spec.group, schema: shape.schema, table: shape.name };
-  return fillPlaceholders(topicPatternOf(spec, shape), values).replace(/[^\w.-]/g, '_');
+  return fillPlaceholders(topicPatternOf(spec, shape), placeholdersOf(spec, shape)).replace(/[^\w.-]/g, '_');
 }
 
 /** Refuses topic names that Kafka would refuse, and tables that would share a topic by accident. */

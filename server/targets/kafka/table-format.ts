@@ -1,5 +1,5 @@
 import type { TableShape } from '@/server/changes/table';
-import { qualifiedName } from '@/server/changes/table';
+import { deliveredName, qualifiedName } from '@/server/changes/table';
 import { messageOf, TailraceError } from '@/server/errors';
 import { avroFormat } from '@/server/targets/formats/avro-messages';
 import { avroSchemaOf, type RecordSchema } from '@/server/targets/formats/avro-schemas';
@@ -36,8 +36,9 @@ export function formatOf(spec: PublisherSpec, shape: TableShape, structure: Stru
   if (spec.format === 'debezium')
     return { ...debeziumFormat(shape, debeziumOptionsOf(spec)), subject: `${topic}-value` };
   const options = { ...spec, format: spec.format };
+  const named = deliveredName(shape);
   const table = {
-    path: ['tailrace', spec.group, shape.schema, shape.name],
+    path: ['tailrace', spec.group, named.schema, named.name],
     mapName: messageNameOf(spec, shape),
     structure,
   };
