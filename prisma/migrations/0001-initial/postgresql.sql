@@ -57,6 +57,9 @@ CREATE TABLE "Group" (
     "config" JSONB NOT NULL,
     "origin" JSONB,
     "sealedLogKey" TEXT,
+    "logStore" TEXT,
+    "archivedThrough" INTEGER NOT NULL DEFAULT 0,
+    "offloadedThrough" INTEGER NOT NULL DEFAULT 0,
     "revision" INTEGER NOT NULL DEFAULT 1,
     "sealedSecrets" TEXT,
     "createdAt" TIMESTAMP(3) NOT NULL DEFAULT CURRENT_TIMESTAMP,
@@ -134,6 +137,21 @@ CREATE TABLE "Worker" (
     "stateChangeAt" TIMESTAMP(3) NOT NULL DEFAULT CURRENT_TIMESTAMP,
 
     CONSTRAINT "Worker_pkey" PRIMARY KEY ("kind","name")
+);
+
+CREATE TABLE "Host" (
+    "name" TEXT NOT NULL,
+    "machine" TEXT NOT NULL,
+    "version" TEXT NOT NULL,
+    "protocol" INTEGER NOT NULL,
+    "address" TEXT,
+    "logStore" TEXT,
+    "keyDigest" TEXT,
+    "freeBytes" DOUBLE PRECISION NOT NULL,
+    "totalBytes" DOUBLE PRECISION NOT NULL,
+    "startedAt" TIMESTAMP(3) NOT NULL,
+
+    CONSTRAINT "Host_pkey" PRIMARY KEY ("name")
 );
 
 CREATE TABLE "LogFile" (

@@ -49,6 +49,9 @@ CREATE TABLE "Group" (
     "config" JSONB NOT NULL,
     "origin" JSONB,
     "sealedLogKey" TEXT,
+    "logStore" TEXT,
+    "archivedThrough" INTEGER NOT NULL DEFAULT 0,
+    "offloadedThrough" INTEGER NOT NULL DEFAULT 0,
     "revision" INTEGER NOT NULL DEFAULT 1,
     "sealedSecrets" TEXT,
     "createdAt" DATETIME NOT NULL DEFAULT CURRENT_TIMESTAMP,
@@ -126,6 +129,19 @@ CREATE TABLE "Worker" (
     "stateChangeAt" DATETIME NOT NULL DEFAULT CURRENT_TIMESTAMP,
 
     PRIMARY KEY ("kind", "name")
+);
+
+CREATE TABLE "Host" (
+    "name" TEXT NOT NULL PRIMARY KEY,
+    "machine" TEXT NOT NULL,
+    "version" TEXT NOT NULL,
+    "protocol" INTEGER NOT NULL,
+    "address" TEXT,
+    "logStore" TEXT,
+    "keyDigest" TEXT,
+    "freeBytes" REAL NOT NULL,
+    "totalBytes" REAL NOT NULL,
+    "startedAt" DATETIME NOT NULL
 );
 
 CREATE TABLE "LogFile" (
