@@ -1,6 +1,7 @@
 import { accountOperations, adminOperations } from './access';
 import { catalogueOperations } from './catalogue';
 import { configOperations } from './config';
+import { dataMapOperations } from './data-maps';
 import { importOperations } from './import';
 import { monitoringOperations } from './monitoring';
 import { referenceOperations } from './reference';
@@ -20,6 +21,7 @@ export const sections = {
   'Restart control': tokenOperations,
   Workflows: workflowOperations,
   Monitoring: monitoringOperations,
+  'Data maps': dataMapOperations,
   Import: importOperations,
   Catalogue: catalogueOperations,
   'Message schemas': schemaOperations,
