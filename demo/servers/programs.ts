@@ -18,6 +18,7 @@ export const programs = {
   java: javaProgram,
   kafka: kafkaProgram,
   debezium: debeziumProgram,
+  seaweedfs: condaProgram({ name: 'seaweedfs', packages: ['seaweedfs'], executable: 'weed' }),
   openssl: condaProgram({ name: 'openssl', packages: ['openssl'], executable: 'openssl' }),
   ps: aptProgram({ packages: ['procps'], find: () => executables('ps')[0] }),
   chromium: aptProgram({

@@ -2,10 +2,11 @@ import { z } from 'zod';
 import { alertsConfig } from './alerts';
 import { choice, flag, list, name, named, tablePattern } from './common';
 import { CONNECTION_KINDS, type ConnectionKind, connectionKind, isSqlTarget } from './connection-kind';
-import { DEFAULT_MAP, extractionMap } from './extraction-map';
+import { extractionMap } from './extraction-map';
 import { fileOptions } from './file-options';
 import { kafkaOptions } from './kafka-options';
 import { logSettings } from './log-settings';
+import { mappingConfig, maskKey } from './mapping';
 import { runSettings } from './run-settings';
 import { sqlOptions } from './sql-options';
 import { workflowConfig } from './workflow';
@@ -39,6 +40,7 @@ export const groupConfig = z.strictObject({
   publication: z.string().min(1).optional(),
   images: choice('both', 'after').default('both'),
   mode: choice('continuous', 'batch').default('continuous'),
+  host: name.optional().describe('With many hosts, the one that runs its Logger.'),
   ...logSettings.shape,
 });
 export type GroupConfig = z.output<typeof groupConfig>;
@@ -46,9 +48,11 @@ export type GroupConfig = z.output<typeof groupConfig>;
 const applicationKeys = {
   group: name,
   target: name,
-  tables: list(tableEntry({ map: name.default(DEFAULT_MAP) })).prefault(['*']),
+  tables: list(tableEntry(mappingConfig.shape)).prefault(['*']),
   exclude: list(tablePattern).default([]),
   overwrite: flag.default(false),
+  maskKey: maskKey.optional(),
+  host: name.optional().describe('With many hosts, the one that runs it.'),
   ...runSettings.shape,
 };
 const extractionKeys = {
@@ -88,8 +92,8 @@ export function targetOptionsOf(config: ApplicationConfig): object {
 }
 
 /** The dotted paths of keys that hold a secret. These are stored encrypted, and exported as `${NAME}`. */
-export const groupSecretPaths: readonly string[] = ['encryption.password'];
-export const applicationSecretPaths: readonly string[] = ['schemaRegistry'];
+export const groupSecretPaths: readonly string[] = ['encryption.password', 'archive.secretAccessKey'];
+export const applicationSecretPaths: readonly string[] = ['schemaRegistry', 'maskKey'];
 
 const application = z.looseObject({ target: name });
 
