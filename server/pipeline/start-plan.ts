@@ -4,6 +4,7 @@ import { TailraceError } from '@/server/errors';
 import { mappingFingerprint } from '@/server/mapping/extraction-map';
 import type { ApplicationState, Destination, TableState } from '@/server/targets/target';
 import { stateOf, tokensOf } from './ledger';
+import { requireNoPastLost, requireStillHidden } from './mapping-guards';
 import type { ExtractedTable, ExtractSpec } from './specs';
 
 export interface PlannedLoad {
@@ -120,6 +121,8 @@ function planTable(
     selection: selectionOf(table),
     directive: asked?.number ?? previous?.directive,
   };
+  const mappedAs = previous && (JSON.parse(previous.selection) as Selection).mapping;
+  if (previous?.registrationId === table.registrationId) requireStillHidden(table, mappedAs);
   const sameDestination = previous?.destination === destination.name;
   const ownRows = sameDestination && !previous.adopted;
   const unloaded = (tokens: RestartTokens): TableState => ({
@@ -142,6 +145,8 @@ function planTable(
     };
   }
   if (asked || forced || previous?.phase === 'loading' || (initialLoad && !intact)) {
+    if (!asked && sameDestination && previous.phase !== 'loading' && !destination.missing)
+      requireNoPastLost(table, mappedAs, target);
     return {
       state: { ...basis, ...tokensAt(start), columns: [], phase: 'loading' },
       replace: !!asked || target.overwrite || ownRows,
