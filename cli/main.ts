@@ -7,6 +7,7 @@ import { addAlertCommands } from './commands/alerts';
 import { addCdctCommands } from './commands/cdct';
 import { addConfigCommands } from './commands/config';
 import { addDataMapCommands } from './commands/datamap';
+import { addHostCommands } from './commands/hosts';
 import { addImportCommand } from './commands/import';
 import { addLogCommands } from './commands/log';
 import { addLoggerCommands } from './commands/logger';
@@ -35,6 +36,7 @@ const program = new Command('tailrace')
 addStartCommand(program);
 addConfigCommands(program);
 addWorkerCommands(program);
+addHostCommands(program);
 addLoggerCommands(program);
 addLogCommands(program);
 addCdctCommands(program);

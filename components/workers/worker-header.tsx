@@ -5,6 +5,7 @@ import { PageHeader } from '@/components/page-header';
 import { workerPath } from '@/components/paths';
 import { Tabs } from '@/components/tabs';
 import type { Actor } from '@/server/control/actor';
+import { hasManyHosts } from '@/server/control/hosts/this-host';
 import type { WorkerView } from '@/server/control/views/worker';
 import { hasRole } from '@/server/schemas/roles';
 import { ReloadButton, RunButtons, WaitButton } from './worker-buttons';
@@ -51,6 +52,12 @@ export function WorkerHeader({ actor, view, tab }: { actor: Actor; view: WorkerV
             {capitalize(mode)} {kind} from{' '}
             <TextLink href={workerPath({ kind: 'logger', name: group })}>{group}</TextLink> to {connection.address} ·{' '}
             <TextLink href={`/tokens${withQuery({ application: name })}`}>Restart tokens</TextLink>
+          </>
+        )}
+        {worker.host && hasManyHosts() && (
+          <>
+            {' '}
+            · On <TextLink href="/hosts">{worker.host}</TextLink>
           </>
         )}
       </PageHeader>

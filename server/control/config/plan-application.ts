@@ -1,6 +1,7 @@
 import { qualifiedName } from '@/server/changes/table';
 import type { Check } from '@/server/checks';
 import { eventTableOf, selectTables, targetSpecOf } from '@/server/control/applications';
+import { pinChecks } from '@/server/control/hosts/checks';
 import type { Application } from '@/server/control/metadata';
 import { currentRegistrations } from '@/server/control/registrations';
 import { messageOf, type TailraceError } from '@/server/errors';
@@ -42,6 +43,7 @@ export async function planApplication(request: ApplicationRequest): Promise<Appl
   const checks = await usingTarget(target, (opened) =>
     opened.check({ tables, loads, sourceInstance: group.instance }),
   ).catch((error) => [failedCheck(error)]);
+  checks.push(...(await pinChecks(definition.config.host)));
   return { definition, group, target, checks };
 }
 

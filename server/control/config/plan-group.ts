@@ -3,6 +3,7 @@ import { OWN_TABLE_PREFIX, qualifiedName } from '@/server/changes/table';
 import type { Checkpoint } from '@/server/changes/token';
 import { type Check, check } from '@/server/checks';
 import { sourceSpecOf } from '@/server/control/groups';
+import { archiveChecks, pinChecks } from '@/server/control/hosts/checks';
 import { fromJson, metadata } from '@/server/control/metadata';
 import { condenseFullNote, type CurrentRegistration, currentRegistrations } from '@/server/control/registrations';
 import { findColumn, isPattern, TableIndex } from '@/server/schemas/table-pattern';
@@ -60,6 +61,10 @@ export async function planGroup(request: GroupRequest): Promise<GroupPlan> {
   };
   await usingSource(plan.source, (source) => inspect(plan, source, request)).catch((error) =>
     plan.checks.push(failedCheck(error)),
+  );
+  plan.checks.push(
+    ...(await pinChecks(definition.config.host, row)),
+    ...(await archiveChecks(definition.config, plan.source.captureId, row)),
   );
   return plan;
 }

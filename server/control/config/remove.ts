@@ -1,8 +1,8 @@
-import { rm } from 'node:fs/promises';
 import { type Actor, authorize } from '@/server/control/actor';
 import { requireApplication } from '@/server/control/applications';
 import { audit } from '@/server/control/audit';
 import { type OpenedGroup, requireGroup, sealLogKey, storedLogKey } from '@/server/control/groups';
+import { deleteLogFolder } from '@/server/control/hosts/log-jobs';
 import { DbNull, metadata } from '@/server/control/metadata';
 import { whileStopped } from '@/server/control/workers/adoption';
 import { workersOf } from '@/server/control/workers/identity';
@@ -53,7 +53,7 @@ export async function removeGroup(actor: Actor, name: string, options: RemoveOpt
       database.group.delete({ where: { name } }),
       database.worker.deleteMany({ where: { kind: 'logger', name } }),
     ]);
-    await rm(group.folder.path, { recursive: true, force: true });
+    await deleteLog(group, options);
   });
   await audit(actor, 'remove', `group ${name}`, { before: group.row.config as object });
 }
@@ -90,6 +90,9 @@ export async function discardCapture(
         data: {
           captureId,
           origin: DbNull,
+          logStore: null,
+          archivedThrough: 0,
+          offloadedThrough: 0,
           sealedLogKey: password ? sealLogKey({ password, key: newLogKey(1) }) : null,
         },
       }),
@@ -100,8 +103,17 @@ export async function discardCapture(
       database.registration.updateMany({ where: { groupName: name }, data: { status: 'history' } }),
       database.logFile.deleteMany({ where: { groupName: name } }),
     ]);
-    await rm(group.folder.path, { recursive: true, force: true });
+    await deleteLog(group, options);
   });
+}
+
+/** The metadata has forgotten the log by now, so a host that is away cannot hold this up. */
+async function deleteLog(group: OpenedGroup, { warn }: RemoveOptions): Promise<void> {
+  const { captureId, archive } = group.folder;
+  await deleteLogFolder(group).catch((error) =>
+    warn?.(`${toProblem(error).message} Delete the log's folder ${captureId} by hand.`),
+  );
+  if (archive) warn?.(`The archive ${archive.url} keeps the folder ${captureId}. Delete it when you no longer need it.`);
 }
 
 function dropCapture({ source }: OpenedGroup, otherReaders: string[], options: RemoveOptions): Promise<void> {

@@ -133,7 +133,7 @@ export class Recorder {
     const failed: [string, () => Promise<unknown>][] = [];
     for (const [key, write] of this.#waiting) {
       this.#waiting.delete(key);
-      if (!this.lease.lost.aborted) await write().catch(() => failed.push([key, write]));
+      await this.lease.ifHeld(write).catch(() => failed.push([key, write]));
       // Newer writes join the map while it is walked, so a failing database must end the walk.
       if (failed.length > 2) break;
     }

@@ -2,6 +2,7 @@ import { accountOperations, adminOperations } from './access';
 import { catalogueOperations } from './catalogue';
 import { configOperations } from './config';
 import { dataMapOperations } from './data-maps';
+import { hostOperations } from './hosts';
 import { importOperations } from './import';
 import { monitoringOperations } from './monitoring';
 import { referenceOperations } from './reference';
@@ -15,6 +16,7 @@ import { workflowOperations } from './workflows';
 /** The whole API, under the headings of its reference. */
 export const sections = {
   Workers: workerOperations,
+  Hosts: hostOperations,
   Config: configOperations,
   'Setting up and browsing': setupOperations,
   'Loggers and log files': loggerOperations,
