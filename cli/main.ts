@@ -8,6 +8,7 @@ import { addCdctCommands } from './commands/cdct';
 import { addConfigCommands } from './commands/config';
 import { addDataMapCommands } from './commands/datamap';
 import { addHostCommands } from './commands/hosts';
+import { addDemoCommand } from './commands/demo';
 import { addImportCommand } from './commands/import';
 import { addLogCommands } from './commands/log';
 import { addLoggerCommands } from './commands/logger';
@@ -34,6 +35,7 @@ const program = new Command('tailrace')
 
 // Each command imports its work when it runs, so that the others start quickly.
 addStartCommand(program);
+addDemoCommand(program);
 addConfigCommands(program);
 addWorkerCommands(program);
 addHostCommands(program);
