@@ -12,6 +12,7 @@ import { addDemoCommand } from './commands/demo';
 import { addImportCommand } from './commands/import';
 import { addLogCommands } from './commands/log';
 import { addLoggerCommands } from './commands/logger';
+import { addMappingCommands } from './commands/mapping';
 import { addSchemaCommand } from './commands/schema';
 import { addStartCommand } from './commands/start';
 import { addUserCommands } from './commands/users';
@@ -49,6 +50,7 @@ addDataMapCommands(program);
 addImportCommand(program);
 addUserCommands(program);
 addSchemaCommand(program);
+addMappingCommands(program);
 
 // A reader such as `head` has seen enough.
 process.stdout.on('error', (error) => process.exit(codeOf(error) === 'EPIPE' ? 0 : 1));

@@ -21,6 +21,7 @@ const HINTS: Record<string, string> = {
   overwrite: 'Lets a load replace rows that it did not write.',
   publication: 'PostgreSQL: a DBA’s publication to use, in place of one that Tailrace makes.',
   images: 'Whether updates are logged with their old rows too.',
+  maskKey: 'The secret behind columns that a mapping hashes. Changing it changes every hash.',
   topic: 'May hold {group}, {schema} and {table}.',
 };
 
@@ -36,7 +37,7 @@ function specOf(key: string, schema: z.core.JSONSchema.JSONSchema): FieldSpec {
   if (schema.type === 'boolean') return { ...common, type: 'choice', options: [true, false] };
   if (schema.enum) return { ...common, type: 'choice', options: schema.enum.filter((value) => value !== null) };
   if (schema.type === 'number' || schema.type === 'integer') return { ...common, type: 'number' };
-  if (schema.type === 'string') return { ...common, type: /^(password|secret)/.test(key) ? 'password' : 'text' };
+  if (schema.type === 'string') return { ...common, type: /^(password|maskKey|secret)/.test(key) ? 'password' : 'text' };
   return schema.properties ? { ...common, type: 'group', fields: specsOf(schema) } : { ...common, type: 'yaml' };
 }
 

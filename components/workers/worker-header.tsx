@@ -24,6 +24,7 @@ export function WorkerHeader({ actor, view, tab }: { actor: Actor; view: WorkerV
   const tabs = {
     Activity: path,
     ...(kind === 'logger' ? { Operations: `${path}/operations` } : { 'Restart control': `${path}/restart` }),
+    ...(kind !== 'logger' && hasRole(actor, 'dba') && { Mappings: `${path}/mappings` }),
     ...(kind === 'publisher' && { Schemas: `${path}/schemas` }),
     ...(hasRole(actor, 'dba') && { Settings: `${path}/settings` }),
   };

@@ -2,10 +2,10 @@ import { qualifiedName } from '@/server/changes/table';
 import type { Check } from '@/server/checks';
 import { eventTableOf, selectTables, targetSpecOf } from '@/server/control/applications';
 import { pinChecks } from '@/server/control/hosts/checks';
+import { checkMappings, mappingsOf, mappingWarnings } from '@/server/control/mappings/plan';
 import type { Application } from '@/server/control/metadata';
 import { currentRegistrations } from '@/server/control/registrations';
 import { messageOf, type TailraceError } from '@/server/errors';
-import { compileDelivery } from '@/server/pipeline/delivery';
 import { SECTIONS } from '@/server/schemas/config';
 import { isPattern } from '@/server/schemas/table-pattern';
 import { type ConfiguredTarget, usingTarget } from '@/server/targets';
@@ -28,7 +28,8 @@ export interface ApplicationRequest {
   stored?: { row: Application; definition: ApplicationDefinition };
 }
 
-const NOT_REGISTERED_FIX = 'List it in the group, with status active and, unless the mode is real-time, condense part.';
+const NOT_REGISTERED_FIX =
+  'List it in the group, with status active and, unless the mode is real-time, condense part. Or add `register: true`.';
 
 export async function planApplication(request: ApplicationRequest): Promise<ApplicationPlan> {
   const { definition, url, group, stored } = request;
@@ -36,18 +37,24 @@ export async function planApplication(request: ApplicationRequest): Promise<Appl
   const tables = mapTables(request);
   const sameTarget = stored?.definition.config.target === definition.config.target && !group.coldStart;
   const before = sameTarget
-    ? selectTables(stored.definition.config, await currentRegistrations(definition.config.group)).selected
+    ? mappingsOf(stored.definition.config, await currentRegistrations(definition.config.group))
     : [];
-  const had = new Set(before.map(({ registration }) => qualifiedName(registration)));
+  const had = new Set(before.map(({ shape }) => qualifiedName(shape)));
   const loads = definition.config.initialLoad ? tables.filter((shape) => !had.has(qualifiedName(shape))) : [];
   const checks = await usingTarget(target, (opened) =>
     opened.check({ tables, loads, sourceInstance: group.instance }),
   ).catch((error) => [failedCheck(error)]);
   checks.push(...(await pinChecks(definition.config.host)));
+  const after = mappingsOf(definition.config, registrationsOf(request));
+  checks.push(...mappingWarnings(before, after, definition.config.initialLoad));
   return { definition, group, target, checks };
 }
 
-function mapTables({ definition: { kind, name, config }, group, prune, stored }: ApplicationRequest) {
+const registrationsOf = ({ group, prune }: ApplicationRequest) => [...group.wanted, ...(prune ? [] : group.extra)];
+
+function mapTables(request: ApplicationRequest) {
+  const { definition, stored } = request;
+  const { kind, name, config } = definition;
   const path = [SECTIONS[kind], name, 'tables'];
   if (config.until !== undefined && !stored && config.initialLoad && Date.parse(config.until) < Date.now()) {
     throw badConfig(
@@ -59,12 +66,10 @@ function mapTables({ definition: { kind, name, config }, group, prune, stored }:
   let unmatched: string[];
   let tables;
   try {
-    const registrations = [...group.wanted, ...(prune ? [] : group.extra)];
+    const registrations = registrationsOf(request);
     const selection = selectTables(config, registrations);
     eventTableOf(config, registrations);
-    tables = selection.selected.map(
-      ({ registration: { shape, columns }, map }) => compileDelivery(shape, { columns, map }, config).shape,
-    );
+    tables = checkMappings(config, registrations);
     unmatched = selection.unmatched.filter((text) => !isPattern(text));
   } catch (error) {
     throw badConfig(path, messageOf(error), (error as TailraceError).fix);

@@ -6,6 +6,7 @@ import { sourceSpecOf } from '@/server/control/groups';
 import { archiveChecks, pinChecks } from '@/server/control/hosts/checks';
 import { fromJson, metadata } from '@/server/control/metadata';
 import { condenseFullNote, type CurrentRegistration, currentRegistrations } from '@/server/control/registrations';
+import type { RegistrationConfig } from '@/server/schemas/config';
 import { findColumn, isPattern, TableIndex } from '@/server/schemas/table-pattern';
 import { usingSource } from '@/server/sources';
 import type { Source, SourceSpec } from '@/server/sources/source';
@@ -36,6 +37,8 @@ export interface GroupRequest {
   hasLogPassword: boolean;
   /** How many real-time extractions will start to read from the source. */
   newReaders: number;
+  /** Tables that its applications register, where its own config does not. */
+  imported?: RegistrationConfig[];
 }
 
 /** Lowercase letters and digits, as slot names need. */
@@ -69,7 +72,7 @@ export async function planGroup(request: GroupRequest): Promise<GroupPlan> {
   return plan;
 }
 
-async function inspect(plan: GroupPlan, source: Source, { prune, newReaders }: GroupRequest): Promise<void> {
+async function inspect(plan: GroupPlan, source: Source, { prune, newReaders, imported }: GroupRequest): Promise<void> {
   plan.instance = await source.instance();
   if (plan.origin) {
     // Otherwise a mistyped URL would register every table afresh.
@@ -78,7 +81,7 @@ async function inspect(plan: GroupPlan, source: Source, { prune, newReaders }: G
       .catch((error) => plan.checks.push(failedCheck(error, 'capture-point')));
     if (hasFailed(plan.checks)) return;
   }
-  const tables = await chooseTables(plan, source);
+  const tables = await chooseTables(plan, source, imported);
   const active = tables.filter(({ entry }) => entry.status === 'active').map(({ selection }) => selection);
   plan.checks.push(...(await source.check(active, newReaders + (plan.origin ? 0 : 1))));
   if (hasFailed(plan.checks)) return;
@@ -98,13 +101,16 @@ async function inspect(plan: GroupPlan, source: Source, { prune, newReaders }: G
 async function chooseTables(
   { definition, checks }: GroupPlan,
   source: Source,
+  imported: RegistrationConfig[] = [],
 ): Promise<Omit<DescribedTable, 'shape'>[]> {
   const { name, config } = definition;
   const listed = (await source.listTables()).map((table) => ({
     ...table,
     byPattern: table.byPattern && !isOwnTable(table.name),
   }));
-  const { chosen, unmatched } = new TableIndex(listed).select(config.tables, config.exclude);
+  const index = new TableIndex(listed);
+  const { chosen, unmatched } = index.select(config.tables, config.exclude);
+  for (const [table, entry] of index.select(imported, config.exclude).chosen) if (!chosen.has(table)) chosen.set(table, entry);
   for (const entry of unmatched) {
     const message = `The source has no table ${entry.name}.`;
     const fix = "Check the name, the database in the connection URL and the user's grants.";

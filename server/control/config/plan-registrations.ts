@@ -1,6 +1,7 @@
 import { qualifiedName, type TableName, type TableShape } from '@/server/changes/table';
 import type { CurrentRegistration } from '@/server/control/registrations';
 import { TailraceError } from '@/server/errors';
+import { compileMapping } from '@/server/mapping/extraction-map';
 import type { RegistrationConfig } from '@/server/schemas/config';
 import { DEFAULT_MAP, extractionMap, type MapConfig } from '@/server/schemas/extraction-map';
 import { findColumn, isPattern } from '@/server/schemas/table-pattern';
@@ -63,7 +64,10 @@ function mapsOf({ maps }: RegistrationConfig, shape: TableShape): Record<string,
       const found = map.drop.map((typed) => findColumn(allColumns(shape), typed));
       // Under a pattern, a table may lack the column today and gain it later.
       const drop = map.drop.map((typed, at) => found[at]?.name ?? typed);
-      return [name, { ...map, drop, dropIds: found.flatMap((column) => column?.id || []) }];
+      const stored = { ...map, drop, dropIds: found.flatMap((column) => column?.id || []) };
+      // A copybook is checked even before any application reads its map.
+      if (map.dataMaps.length > 0) compileMapping(shape, { map: { ...stored, beforeImages: [], changeIndicators: [] } });
+      return [name, stored];
     },
   );
   return Object.fromEntries(entries);

@@ -2,6 +2,7 @@ import { qualifiedName } from '@/server/changes/table';
 import { admitDocument } from '@/server/control/access/admit';
 import { type Actor, authorize } from '@/server/control/actor';
 import { planAlerts } from '@/server/control/alerts/settings';
+import { importedTables } from '@/server/control/mappings/plan';
 import { metadata } from '@/server/control/metadata';
 import { notFound } from '@/server/control/groups';
 import { planWorkflows } from '@/server/control/workflows/plan';
@@ -96,6 +97,7 @@ export async function workOutPlan(
       coldStart: name === coldStart,
       prune: pruneTables,
       newReaders,
+      imported: importedTables(readers),
       hasLogPassword: name === coldStart && logPassword !== undefined ? logPassword !== null : encrypted.has(name),
     });
     plan.groups.push(group);

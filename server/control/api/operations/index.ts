@@ -4,6 +4,7 @@ import { configOperations } from './config';
 import { dataMapOperations } from './data-maps';
 import { hostOperations } from './hosts';
 import { importOperations } from './import';
+import { mappingOperations } from './mappings';
 import { monitoringOperations } from './monitoring';
 import { referenceOperations } from './reference';
 import { loggerOperations } from './logger';
@@ -23,6 +24,7 @@ export const sections = {
   'Restart control': tokenOperations,
   Workflows: workflowOperations,
   Monitoring: monitoringOperations,
+  Mappings: mappingOperations,
   'Data maps': dataMapOperations,
   Import: importOperations,
   Catalogue: catalogueOperations,
