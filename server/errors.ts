@@ -32,6 +32,9 @@ const retried = {
   'target-not-empty': false,
   /** A change matches no row, or the target refuses it. */
   'change-refused': false,
+  /** A target does not equal its source. */
+  differs: false,
+  cancelled: false,
   timeout: false,
 } as const;
 

@@ -65,6 +65,8 @@ export interface SnapshotPart {
   plan?: string;
   /** Follows the planned parts in such a later snapshot, with rows that any of them may lack or hold in an older form. */
   overlaps?: boolean;
+  /** It cannot be read a second time. */
+  once?: boolean;
 }
 
 export interface SnapshotTable extends TableSelection {

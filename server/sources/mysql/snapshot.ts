@@ -68,7 +68,7 @@ export async function openSnapshot(
       const shape = shapes[at]!;
       const { conditions, plan } = ranges[at]!;
       const estimatedRows = Math.round(table.estimatedRows / conditions.length);
-      if (!table.transactional) parts.unshift({ shape, estimatedRows, read: () => readLocked!(table, shape) });
+      if (!table.transactional) parts.unshift({ shape, estimatedRows, once: true, read: () => readLocked!(table, shape) });
       else
         for (const range of conditions)
           parts.push({ shape, estimatedRows, plan, read: (lane) => readers[lane]!.read(table, shape, range) });

@@ -129,7 +129,7 @@ function partsOf(
   return overlap ? [...ranges, { ...part(overlap, 0), overlaps: true }] : ranges;
 }
 
-async function* readPart(session: PostgresSession, sql: string, shape: TableShape): AsyncGenerator<Block> {
+export async function* readPart(session: PostgresSession, sql: string, shape: TableShape): AsyncGenerator<Block> {
   const builder = new BlockBuilder();
   builder.shape(0, shape);
   const copy = await CopyOut.start(session, sql);
