@@ -1,11 +1,13 @@
+import { tokenThrough } from '@/server/changes/token';
 import type { Actor } from '@/server/control/actor';
 import { requireWorker, type WorkerId, workerKey } from '@/server/control/workers/identity';
 import { ensureWorker } from '@/server/control/workers/lease';
 import { markLog, markTokens } from '@/server/control/workflows/marks';
 import { TailraceError } from '@/server/errors';
+import { differencesIn } from '@/server/schemas/verification';
 import type { StepKind, StepRun } from '@/server/schemas/workflow';
 import { catchUpLogger } from './catch-up';
-import { runInForeground } from './foreground';
+import { runAnywhere } from './run-anywhere';
 
 export interface StepContext {
   actor: Actor;
@@ -21,6 +23,7 @@ export const stepRunners: Record<StepKind, StepRunner> = {
   logger: cycleLogger,
   extraction: (step, context) => deliver('extraction', step, context),
   publisher: (step, context) => deliver('publisher', step, context),
+  verify,
 };
 
 async function cycleLogger(step: StepRun, context: StepContext): Promise<void> {
@@ -43,7 +46,7 @@ async function deliver(kind: 'extraction' | 'publisher', step: StepRun, context:
   try {
     await toItsEnd(worker, stop, () => {
       let counted = 0;
-      return runInForeground(actor, worker, true, {
+      return runAnywhere(actor, worker, {
         stop,
         onActivity({ rows }) {
           // A process that was started again counts from 0.
@@ -56,6 +59,21 @@ async function deliver(kind: 'extraction' | 'publisher', step: StepRun, context:
   } finally {
     noteTokens(step, await since());
   }
+}
+
+async function verify(step: StepRun, { actor, stop }: StepContext): Promise<void> {
+  const { beginVerify } = await import('@/server/control/verify/verify');
+  const job = await beginVerify(actor, step.name, { tables: [], repair: false });
+  const { tables, position } = await job.run({ signal: stop });
+  step.rows = tables.reduce((sum, { rows }) => sum + rows, 0);
+  if (position) step.lastToken = tokenThrough(position);
+  const [first, ...others] = tables.filter((table) => differencesIn(table) > 0);
+  if (!first) return;
+  throw new TailraceError(
+    'differs',
+    `The target of ${step.name} differs from its source in ${first.table}${others.length > 0 ? ` and ${others.length} more` : ''}.`,
+    `See the rows on its Verify page, and mend them with \`tailrace verify ${step.name} --repair\`.`,
+  );
 }
 
 async function catchUp(group: string, { actor, stop, caughtUp }: StepContext): Promise<void> {

@@ -16,7 +16,7 @@ export function stepsIn(data: FormData): Step[] {
 }
 
 export function StepFields({ initial, possible }: { initial?: Step[]; possible: Step[] }) {
-  const first = possible.find(({ kind }) => kind !== 'logger') ?? possible[0];
+  const first = possible.find(({ kind }) => STEP_KINDS[kind].batchOnly) ?? possible[0];
   const [rows, setRows] = useState(() =>
     (initial ?? (first ? [first] : [])).map((step, key) => ({ key, value: valueOf(step) })),
   );

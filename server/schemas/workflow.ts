@@ -7,6 +7,7 @@ export const STEP_KINDS = {
   logger: { title: 'Logger cycle', names: 'group', batchOnly: false },
   extraction: { title: 'Extraction', names: 'extraction', batchOnly: true },
   publisher: { title: 'Publisher', names: 'publisher', batchOnly: true },
+  verify: { title: 'Verify', names: 'extraction', batchOnly: false },
 } as const;
 export type StepKind = keyof typeof STEP_KINDS;
 export const stepKinds = Object.keys(STEP_KINDS) as StepKind[];
@@ -74,7 +75,7 @@ export interface StepRun extends Step {
   attempts: number;
   startedAt?: string;
   endedAt?: string;
-  /** Changes logged, or changes and loaded rows delivered. */
+  /** Changes logged, changes and loaded rows delivered, or rows compared. */
   rows: number;
   /** The sequence token that the step went on from, and the one that it reached. */
   firstToken?: string;

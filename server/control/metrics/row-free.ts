@@ -15,6 +15,8 @@ const ROW_FREE = new Set<string>([
   'fenced',
   'gap',
   'target-not-empty',
+  'differs',
+  'cancelled',
   'timeout',
 ] satisfies ErrorCode[]);
 

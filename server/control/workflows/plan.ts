@@ -15,6 +15,7 @@ import { sourceSpecOf } from '@/server/control/groups';
 import { metadata, toJson, type Workflow } from '@/server/control/metadata';
 import { TailraceError } from '@/server/errors';
 import { named } from '@/server/schemas/common';
+import { connectionKind, isSqlTarget } from '@/server/schemas/connection-kind';
 import { type Step, STEP_KINDS, stepsOf, type WorkflowConfig, workflowConfig } from '@/server/schemas/workflow';
 import { usingSource } from '@/server/sources';
 import { activeRun, cancelRun } from './runs';
@@ -95,7 +96,8 @@ function checkWorkflow(name: string, config: WorkflowConfig, all: Definitions): 
   }
 }
 
-function checkStep(workflow: string, at: number, { kind, name }: Step, { groups, applications }: Definitions): void {
+function checkStep(workflow: string, at: number, { kind, name }: Step, all: Definitions): void {
+  const { groups, applications, connections } = all;
   const { names, batchOnly } = STEP_KINDS[kind];
   const path = ['workflows', workflow, 'steps', at];
   const candidates = [...(names === 'group' ? groups : applications).values()].filter(
@@ -106,6 +108,8 @@ function checkStep(workflow: string, at: number, { kind, name }: Step, { groups,
     const others = candidates.length > 0 ? `, or use one of ${candidates.map((other) => other.name).join(', ')}` : '';
     throw badConfig(path, `There is no ${names} ${name}.`, `Define it under ${names}s${others}.`);
   }
+  if (kind === 'verify' && !isSqlTarget(connectionKind(connections.get(applications.get(name)!.config.target)!.url)))
+    throw badConfig(path, `The extraction ${name} writes files, so it has no rows to verify.`, 'Take the step out.');
   if (!batchOnly || found.config.mode === 'batch') return;
   throw badConfig(
     path,
@@ -121,7 +125,7 @@ async function checkRetention(
   { all, declared }: WorkflowContext,
 ): Promise<SubjectCheck[]> {
   const groupOf = ({ kind, name }: Step) =>
-    STEP_KINDS[kind].names === 'group' ? name : all.applications.get(name)?.config.group;
+    kind === 'logger' ? name : kind !== 'verify' && all.applications.get(name)?.config.group;
   const checks: SubjectCheck[] = [];
   for (const { name: group, config } of all.groups.values()) {
     const cycling = [...workflows].filter(

@@ -75,10 +75,13 @@ export function previewSchedule(actor: Actor, schedule: Schedule): { description
 export async function possibleSteps(actor: Actor): Promise<Step[]> {
   authorize(actor, 'viewer');
   const workers = await workersOf();
+  const where = { target: { kind: 'file' } };
+  const writeFiles = await (await metadata()).application.findMany({ where, select: { name: true } });
   return stepKinds.flatMap((kind) =>
     workers
       .filter((worker) => worker.kind === workerOfStep({ kind, name: worker.name }).kind)
       .filter(({ mode }) => !STEP_KINDS[kind].batchOnly || mode === 'batch')
+      .filter(({ name }) => kind !== 'verify' || !writeFiles.some((other) => other.name === name))
       .map(({ name }) => ({ kind, name })),
   );
 }
@@ -143,7 +146,7 @@ function runViewOf(actor: Actor, run: WorkflowRun): RunView {
     ...step,
     error: step.error && problemFor(actor, step.error),
   }));
-  const delivering = steps.filter(({ kind }) => kind !== 'logger');
+  const delivering = steps.filter(({ kind }) => kind === 'extraction' || kind === 'publisher');
   return {
     id: run.id,
     workflow: run.workflowName,
