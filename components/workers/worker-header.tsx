@@ -25,6 +25,7 @@ export function WorkerHeader({ actor, view, tab }: { actor: Actor; view: WorkerV
     Activity: path,
     ...(kind === 'logger' ? { Operations: `${path}/operations` } : { 'Restart control': `${path}/restart` }),
     ...(kind !== 'logger' && hasRole(actor, 'dba') && { Mappings: `${path}/mappings` }),
+    ...(kind === 'extraction' && connection.kind !== 'file' && { Verify: `${path}/verify` }),
     ...(kind === 'publisher' && { Schemas: `${path}/schemas` }),
     ...(hasRole(actor, 'dba') && { Settings: `${path}/settings` }),
   };

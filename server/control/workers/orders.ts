@@ -5,6 +5,7 @@ import { eventTableOf, type OpenedApplication, requireApplication, selectTables 
 import { type OpenedGroup, requireGroup } from '@/server/control/groups';
 import { fromJson, metadata } from '@/server/control/metadata';
 import { type CurrentRegistration, currentRegistrations, isForLogger } from '@/server/control/registrations';
+import { requireNoEcho } from '@/server/control/verify/echo';
 import { decodeUrlPart, parseUrl } from '@/server/databases/url';
 import { TailraceError } from '@/server/errors';
 import type { CaptureSpec, Directive, ExtractedTable, ExtractSpec } from '@/server/pipeline/specs';
@@ -34,6 +35,7 @@ export async function readOrder(
   const group = await requireGroup(worker.group);
   const registrations = await currentRegistrations(worker.group);
   const application = worker.kind === 'logger' ? undefined : await requireApplication(worker.name);
+  if (application) await requireNoEcho(application);
   if (application) await recheckConfinement(worker.name, application.config.target);
   const spec = application
     ? extractSpec(application, group, registrations, untilEnd)

@@ -11,6 +11,7 @@ import { loggerOperations } from './logger';
 import { schemaOperations } from './schemas';
 import { tokenOperations } from './tokens';
 import { setupOperations } from './setup';
+import { verifyOperations } from './verify';
 import { workerOperations } from './workers';
 import { workflowOperations } from './workflows';
 
@@ -22,6 +23,7 @@ export const sections = {
   'Setting up and browsing': setupOperations,
   'Loggers and log files': loggerOperations,
   'Restart control': tokenOperations,
+  'Verify and cut over': verifyOperations,
   Workflows: workflowOperations,
   Monitoring: monitoringOperations,
   Mappings: mappingOperations,
