@@ -11,7 +11,7 @@ export class GaveWay extends TailraceError {
 }
 
 /** Waits for `work`, but throws `GaveWay` as soon as the snapshot holds up DDL. The caller then closes the snapshot. */
-export async function givingWay<Result>(snapshot: Snapshot, work: Promise<Result>): Promise<Result> {
+export async function givingWay<Result>(snapshot: Pick<Snapshot, 'blocksDdl'>, work: Promise<Result>): Promise<Result> {
   let working = true;
   const watch = async () => {
     while (snapshot.blocksDdl && (await sleep(CHECK_MS, true, { ref: false })) && working)
