@@ -13,7 +13,9 @@ import { addImportCommand } from './commands/import';
 import { addLogCommands } from './commands/log';
 import { addLoggerCommands } from './commands/logger';
 import { addMappingCommands } from './commands/mapping';
+import { addParkedCommands } from './commands/parked';
 import { addSchemaCommand } from './commands/schema';
+import { addSchemaChangeCommands } from './commands/schema-changes';
 import { addStartCommand } from './commands/start';
 import { addUserCommands } from './commands/users';
 import { addTokenCommands } from './commands/tokens';
@@ -52,6 +54,8 @@ addDataMapCommands(program);
 addImportCommand(program);
 addUserCommands(program);
 addSchemaCommand(program);
+addSchemaChangeCommands(program);
+addParkedCommands(program);
 addMappingCommands(program);
 
 // A reader such as `head` has seen enough.

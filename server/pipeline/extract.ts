@@ -2,6 +2,7 @@ import { once } from 'node:events';
 import { qualifiedName } from '@/server/changes/table';
 import { checkpointFor, tokensAt } from '@/server/changes/token';
 import { compileMapping } from '@/server/mapping/extraction-map';
+import { RunAgain } from '@/server/run-again';
 import { usingSource } from '@/server/sources';
 import type { Source } from '@/server/sources/source';
 import { usingTarget } from '@/server/targets';
@@ -11,6 +12,7 @@ import { GaveWay } from './give-way';
 import { Load, type TakeTurn } from './load';
 import type { Meter } from './meter';
 import type { Reporter, TokenMove } from './reports';
+import { takeSeenShapes } from './seen-shapes';
 import type { ExtractSpec } from './specs';
 import { planStart, type StartPlan } from './start-plan';
 import { stream, type StreamContext } from './stream';
@@ -19,21 +21,26 @@ import { StartAfresh } from './table-load';
 interface Run extends StreamContext {
   source: Source;
   stop: AbortSignal;
+  /** The table that the last pass found in need of a load. */
+  stale?: string;
 }
 
 /** An extraction or a publisher: loads what its target lacks, and delivers each later change exactly once. */
 export async function extract(spec: ExtractSpec, report: Reporter, meter: Meter, stop: AbortSignal): Promise<void> {
+  let stale: string | undefined;
   for (let resume = true; !stop.aborted;) {
     try {
       return await usingSource(spec.source, (source) =>
         usingTarget(spec.target, async (target) =>
-          loadAndStream({ spec, source, target, report, meter, stop, feed: await openFeed(spec, source, meter) }, resume),
+          loadAndStream({ spec, source, target, report, meter, stop, stale, feed: await openFeed(spec, source, meter) }, resume),
         ),
       );
     } catch (error) {
       if (error instanceof GaveWay) meter.waitingFor('DDL on the source, to which the load gave way');
+      else if (error instanceof RunAgain) stale = error.stale;
       else if (!(error instanceof StartAfresh)) throw error;
-      resume = error instanceof GaveWay;
+      if (!(error instanceof RunAgain)) stale = undefined;
+      resume = !(error instanceof StartAfresh);
     }
   }
 }
@@ -59,13 +66,16 @@ async function loadAndStream(run: Run, resume: boolean): Promise<void> {
   await stream(run, state, run.stop);
 }
 
-async function start({ spec, target, feed }: Run, resume: boolean): Promise<StartPlan> {
-  const stored = await target.open();
+async function start({ spec, target, feed, stale }: Run, resume: boolean): Promise<StartPlan> {
+  const opened = await target.open();
+  const stored = opened && (await takeSeenShapes(spec, target, opened, stale));
   const mapped = mappedShapes(spec);
   const destinations = await target.locate(mapped);
   const plan = planStart(spec, { stored, destinations, resume, earliest: await feed.earliest(stored?.checkpoint) });
   if (plan.loads.length === 0) {
     await target.prepare(mapped);
+    // A table that joins without a load starts from the shape that the catalogue showed.
+    if (plan.joined.length > 0) plan.state = await takeSeenShapes(spec, target, plan.state);
     await target.commit(plan.state);
   }
   return plan;

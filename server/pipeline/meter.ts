@@ -11,6 +11,8 @@ type LoadProgress = NonNullable<Activity['load']>;
 
 /** Keeps a worker's activity, and reports it when it has changed. */
 export class Meter {
+  /** While this says so, the target lacks something from before its position, so none is reported. */
+  withhold?: () => boolean;
   readonly #report: Reporter;
   readonly #timer = setInterval(() => this.flush(), REPORT_MS).unref();
   #facts: Omit<Activity, 'rowsPerSecond' | 'lagMs' | 'waitingFor'> = { state: 'starting', rows: 0 };
@@ -26,7 +28,7 @@ export class Meter {
     this.#report = report;
   }
 
-  set(facts: Partial<Pick<Activity, 'state' | 'source' | 'position'>>): void {
+  set(facts: Partial<Pick<Activity, 'state' | 'source' | 'position' | 'parkedRows'>>): void {
     Object.assign(this.#facts, facts);
   }
 
@@ -80,6 +82,7 @@ export class Meter {
     const activity: Activity = {
       ...this.#facts,
       ...this.#loadFacts(now),
+      ...(this.withhold?.() && { position: undefined }),
       rowsPerSecond: Math.ceil(((rows - rowsThen) * 1000) / Math.max(now - sinceMs, REPORT_MS)),
       lagMs: Math.max(0, this.#pending[0] ? now - this.#pending[0][1] : lastLagMs),
       waitingFor: now - this.#waiting.atMs < WAITING_SHOWN_MS ? this.#waiting.what : undefined,

@@ -1,5 +1,5 @@
 import type { TableShape } from '@/server/changes/table';
-import type { Checkpoint, RestartTokens } from '@/server/changes/token';
+import type { Checkpoint, Position, RestartTokens } from '@/server/changes/token';
 import type { LogPlace } from '@/server/log/folder';
 import type { FileEncoding, FileSwitch } from '@/server/log/writer';
 import type { TableMapping } from '@/server/mapping/extraction-map';
@@ -25,6 +25,8 @@ export interface Directive {
   /** Rises with each of the application's orders. */
   number: number;
   moveTo?: RestartTokens;
+  /** No person asked for this load, so it replaces only rows that the application wrote. */
+  backfill?: boolean;
 }
 
 export interface ExtractedTable extends TableMapping {
@@ -34,6 +36,10 @@ export interface ExtractedTable extends TableMapping {
   /** The application's feed holds every change to the table after this checkpoint. */
   since: Checkpoint;
   directive?: Directive;
+  /** Whether a change of shape that outdates its rows may have it loaded again, unasked. */
+  reloads?: boolean;
+  /** Its shape as the source's catalogue last showed it. */
+  seen?: { shape: TableShape; position: Position };
 }
 
 export interface ExtractSpec {

@@ -148,8 +148,8 @@ function planTable(
     if (!asked && sameDestination && previous.phase !== 'loading' && !destination.missing)
       requireNoPastLost(table, mappedAs, target);
     return {
-      state: { ...basis, ...tokensAt(start), columns: [], phase: 'loading' },
-      replace: !!asked || target.overwrite || ownRows,
+      state: { ...basis, ...tokensAt(start), columns: sameDestination && !destination.missing ? previous.columns : [], phase: 'loading' },
+      replace: (!!asked && !asked.backfill) || target.overwrite || ownRows,
     };
   }
   const name = qualifiedName(table.shape);

@@ -11,6 +11,7 @@ import { Limits } from './limits';
 import type { TakeTurn } from './load';
 import type { Meter } from './meter';
 import type { Reporter } from './reports';
+import { ShapeDebts } from './seen-shapes';
 import type { ExtractSpec } from './specs';
 import { Turns } from './turns';
 
@@ -45,6 +46,9 @@ export async function stream(
   const limits = new Limits(spec.settings);
   const tables = spec.tables.filter(({ shape }) => state.tables[qualifiedName(shape)]?.phase === 'streaming');
   const delivery = new Delivery(tables, spec.settings, ledger, limits);
+  const debts = new ShapeDebts(tables, ledger);
+  meter.withhold = debts.open;
+  meter.set({ parkedRows: target.parkedRows || undefined });
   const changes = feed.open(state.checkpoint, halt.signal);
   let [committed, reported] = [state.checkpoint, state.checkpoint];
   const reportTokens = () => {
@@ -56,6 +60,7 @@ export async function stream(
     onCommit: limits.resetCounts,
     onCommitted({ checkpoint }) {
       committed = checkpoint;
+      meter.set({ parkedRows: target.parkedRows || undefined });
       if (!beside) changes.confirm(checkpoint);
     },
     onFailure: halt.fail,
@@ -85,6 +90,7 @@ export async function stream(
         limits.noteTraffic(parcel.changes, parcel.backlog || delivery.inUow);
       }
       if (endTurn && !delivery.inUow) endTurn = void endTurn();
+      if (!delivery.inUow && !delivery.finished) debts.settle(block.backlog && !finished());
       if (!finished()) continue;
       // While the stream is open, so that the source still hears of it.
       await committer.settle();
@@ -92,6 +98,7 @@ export async function stream(
     }
     const whole = await committer.settle();
     halt.throwIfFailed();
+    if (whole && !stop.aborted && (beside || !delivery.finished)) debts.settle();
     if (whole && !beside) await target.finish?.(ledger.state);
     return ledger.state;
   } catch (error) {

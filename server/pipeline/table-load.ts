@@ -1,10 +1,11 @@
 import { createHash, randomBytes } from 'node:crypto';
 import { qualifiedName, type TableShape } from '@/server/changes/table';
-import { type Checkpoint, tokensAt } from '@/server/changes/token';
+import { type Checkpoint, splitToken, tokensAt } from '@/server/changes/token';
 import { TailraceError } from '@/server/errors';
 import { type CompiledMapping, compileMapping } from '@/server/mapping/extraction-map';
 import type { SecondaryIndex, SnapshotPart } from '@/server/sources/source';
 import type { LoadState, PartMark, TableState } from '@/server/targets/target';
+import { withShape } from './reshaping';
 import type { PlannedLoad } from './start-plan';
 
 export interface PartToCopy {
@@ -25,6 +26,7 @@ export class TableLoad {
   readonly parts: PartToCopy[];
   readonly copiedRows: number;
   readonly #snapshot: Checkpoint;
+  readonly #pinned: boolean;
 
   /** `copied` holds the ids of the parts that the target has. */
   constructor(
@@ -40,6 +42,7 @@ export class TableLoad {
     this.mapping = compileMapping(shape, table);
     this.replace = replace;
     this.#snapshot = snapshot;
+    this.#pinned = table.pinned !== undefined;
 
     const byKey = shape.key.length > 0 && this.mapping.shape.key.length > 0 && this.mapping.style !== 'history';
     const ranges = parts.filter(({ overlaps }) => !overlaps);
@@ -66,8 +69,8 @@ export class TableLoad {
   /** Once every part is copied. */
   get loaded(): TableState {
     const { load, ...state } = this.loading;
-    const columns = this.mapping.shape.columns.map((column): [number, string] => [column.id, column.name]);
-    return { ...state, columns, phase: 'streaming', ...(load!.resumed && { lenientUntil: this.#snapshot.position }) };
+    const shaped = withShape(state, this.mapping.shape, splitToken(state.sequence).position, this.#pinned);
+    return { ...shaped, phase: 'streaming', ...(load!.resumed && { lenientUntil: this.#snapshot.position }) };
   }
 
   /** The source's indexes as they apply to the mapped table. */

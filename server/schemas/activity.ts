@@ -15,6 +15,8 @@ export interface Activity {
   /** Everything up to here is durable in the log or the target. */
   position?: Position;
   load?: { tables: string[]; rows: number; estimatedRows: number; leftMs?: number };
+  /** How many rows its target has refused and set aside, if any. */
+  parkedRows?: number;
   /** What a slow step is waiting for. */
   waitingFor?: string;
   /** From workers that read the source's log themselves. */

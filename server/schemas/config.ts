@@ -8,6 +8,7 @@ import { kafkaOptions } from './kafka-options';
 import { logSettings } from './log-settings';
 import { mappingConfig, maskKey } from './mapping';
 import { runSettings } from './run-settings';
+import { schemaPolicy } from './schema-changes';
 import { sqlOptions } from './sql-options';
 import { workflowConfig } from './workflow';
 
@@ -51,6 +52,7 @@ const applicationKeys = {
   tables: list(tableEntry(mappingConfig.shape)).prefault(['*']),
   exclude: list(tablePattern).default([]),
   overwrite: flag.default(false),
+  schemaChanges: schemaPolicy,
   maskKey: maskKey.optional(),
   host: name.optional().describe('With many hosts, the one that runs it.'),
   ...runSettings.shape,

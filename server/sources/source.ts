@@ -3,6 +3,7 @@ import type { ChangeStream } from '@/server/changes/change-stream';
 import type { TableName, TableShape } from '@/server/changes/table';
 import type { Checkpoint, Position } from '@/server/changes/token';
 import type { Check } from '@/server/checks';
+import type { Footprint, FootprintRequest } from './footprint';
 
 export interface SourceSpec {
   url: string;
@@ -110,6 +111,8 @@ export interface Source {
   check(tables: TableSelection[], newReaders: number): Promise<Check[]>;
   /** Today's shapes with the chosen columns, as the stream and a snapshot give them, in the order asked for. */
   describe(tables: TableSelection[]): Promise<TableShape[]>;
+  /** For a source whose DDL can change rows with nothing in its log. Undefined for a table that cannot tell just now. */
+  footprints?(tables: FootprintRequest[]): Promise<(Footprint | undefined)[]>;
 
   /** Makes the source log these tables. Every UOW after the returned checkpoint holds all its changes to them. */
   addTables(tables: TableSelection[], notify: Notify): Promise<Checkpoint>;

@@ -3,8 +3,8 @@ import type { TableShape } from '@/server/changes/table';
 import type { Checkpoint, Position, SequenceToken } from '@/server/changes/token';
 import type { Check } from '@/server/checks';
 import type { SecondaryIndex } from '@/server/sources/source';
-
-export const GONE_COLUMN = -1;
+import type { ChangedShape, KnownColumn } from './column-history';
+import type { ParkedDesk } from './parked-rows';
 
 /** What a load that was cut short needs to go on. Its table's tokens are those of its first snapshot. */
 export interface LoadState {
@@ -26,8 +26,12 @@ export interface TableState {
   destination: string;
   /** The user's choice of columns, as opaque text. */
   selection: string;
-  /** The id and name of each column delivered since the last load. One that has gone has the id `GONE_COLUMN`. */
-  columns: [id: number, name: string][];
+  /** The columns as they were last delivered, and those that have gone. */
+  columns: KnownColumn[];
+  /** The position from which they hold. */
+  shapeAt?: Position;
+  /** Rows were delivered with pinned columns, and so lack the values of any newer one. */
+  pinned?: boolean;
   /** The number of the last reload or token move that a person asked for, once it has been carried out. */
   directive?: number;
   /** The table joined the stream without a load, so the destination may hold rows that we did not write. */
@@ -150,6 +154,13 @@ export interface Target {
 
   /** Creates what is still missing, from today's shapes. The stream may bring older or newer ones. */
   prepare(tables: TableShape[]): Promise<void>;
+  /** Alters the tables as their `changed` says, before any write. A shape in the stream can ask for the same. */
+  reshape?(tables: ChangedShape[]): Promise<void>;
+  /** Drops those of the columns that the table has, and returns them. Needs no `open`. */
+  dropColumns?(table: TableShape, names: string[]): Promise<string[]>;
+  /** Set by a target that can park refused rows, as is the count of those that it has. */
+  parked?(): Promise<ParkedDesk>;
+  readonly parkedRows?: number;
   /** Resolves once the block is accepted, which is not durable. It holds back to keep memory bounded. */
   write(block: Block): Promise<void>;
   /**

@@ -3,6 +3,7 @@ import type { Checkpoint } from '@/server/changes/token';
 import { encryptLog } from '@/server/control/log-key';
 import { DbNull, metadata, toJson } from '@/server/control/metadata';
 import { raiseRevision } from '@/server/control/registrations';
+import { takeFootprints } from '@/server/control/schema-changes/footprints';
 import { awaitWorkers, handToLogger } from '@/server/control/workers/adoption';
 import { usingSource } from '@/server/sources';
 import type { Notify, Source } from '@/server/sources/source';
@@ -55,6 +56,7 @@ export function applyGroup({ plan, applications, prune, notify }: GroupWork): Pr
       }
       await raiseRevision(transaction, name);
     });
+    await takeFootprints(source, name, plan.wanted.map(qualifiedName), since.position);
     await handToLogger(name, notify);
     for (const application of applications) await applyApplication(application, source, notify);
     await raiseRevision(database, name);

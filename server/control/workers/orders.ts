@@ -6,6 +6,7 @@ import { type OpenedGroup, requireGroup } from '@/server/control/groups';
 import { fromJson, metadata } from '@/server/control/metadata';
 import { type CurrentRegistration, currentRegistrations, isForLogger } from '@/server/control/registrations';
 import { requireNoEcho } from '@/server/control/verify/echo';
+import { type RecordedChange, stanceOf, unsettledChanges } from '@/server/control/schema-changes/stance';
 import { decodeUrlPart, parseUrl } from '@/server/databases/url';
 import { TailraceError } from '@/server/errors';
 import type { CaptureSpec, Directive, ExtractedTable, ExtractSpec } from '@/server/pipeline/specs';
@@ -38,7 +39,7 @@ export async function readOrder(
   if (application) await requireNoEcho(application);
   if (application) await recheckConfinement(worker.name, application.config.target);
   const spec = application
-    ? extractSpec(application, group, registrations, untilEnd)
+    ? extractSpec(application, group, registrations, await unsettledChanges(worker.name), untilEnd)
     : captureSpec(group, registrations, untilEnd);
   const digest = JSON.stringify([spec, application?.row.lastDirective], (key, value: unknown) =>
     FOLLOWED_KEYS.has(key) ? undefined : value,
@@ -74,6 +75,7 @@ function extractSpec(
   { row, config, target }: OpenedApplication,
   { source, folder }: OpenedGroup,
   registrations: CurrentRegistration[],
+  unsettled: RecordedChange[],
   untilEnd: boolean,
 ): ExtractSpec {
   const origin = fromJson<Checkpoint | null>(row.origin);
@@ -85,7 +87,8 @@ function extractSpec(
   const tables = selectTables(config, registrations).selected.flatMap(({ registration, map }): ExtractedTable[] => {
     const { id, shape } = registration;
     const range = rangeOf(registration);
-    return range ? [{ registrationId: id, shape, map, ...range, directive: directives[qualifiedName(shape)] }] : [];
+    const stance = stanceOf(config, registration, { map }, unsettled);
+    return range && stance ? [{ registrationId: id, shape, map, ...range, ...stance, directive: directives[qualifiedName(shape)] }] : [];
   });
   if (tables.length === 0) throw notSetUp(`${row.kind} ${row.name}`);
   return {

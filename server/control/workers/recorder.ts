@@ -1,9 +1,11 @@
+import { noticeOf } from '@/server/changes/notice';
 import { qualifiedName } from '@/server/changes/table';
 import { storeLogFile, updateCdct } from '@/server/control/cdct';
 import { DbNull, metadata, type Prisma, toJson } from '@/server/control/metadata';
 import { WorkerLogWriter } from '@/server/control/metrics/worker-log';
 import { markLogged, recordVersion, sameShape } from '@/server/control/registrations';
 import { applyRetention } from '@/server/control/retention';
+import { recordNotice } from '@/server/control/schema-changes/record';
 import { recordTokens } from '@/server/control/tokens/record';
 import type { Problem } from '@/server/errors';
 import type { Report } from '@/server/pipeline/reports';
@@ -78,6 +80,9 @@ export class Recorder {
           return report.entry.closedAtMs === undefined ? undefined : this.expireLogFiles();
         case 'shape': {
           const registration = registrations.get(qualifiedName(report.shape));
+          const notice = noticeOf(report.shape);
+          if (registration && notice)
+            return this.#queue(`notice ${registration.id} ${notice.position}`, () => recordNotice(name, registration.id, notice));
           if (!registration || sameShape(registration.shape, report.shape)) return;
           registration.shape = report.shape;
           this.#log.reshaped(report.shape);

@@ -1,6 +1,7 @@
 import { qualifiedName, type TableShape } from '@/server/changes/table';
 import { TailraceError } from '@/server/errors';
 import { failpoint } from '@/server/failpoints';
+import type { KnownColumn } from '@/server/targets/column-history';
 import type { ApplicationState, LoadedTable, Loader } from '@/server/targets/target';
 import type { SqlConnection, TargetTable } from './dialect';
 import { LoadedParts } from './loaded-parts';
@@ -13,6 +14,8 @@ export interface LoadingHost {
   application: string;
   connect(): Promise<{ connection: SqlConnection; tables: TargetTables }>;
   routeFor(shape: TableShape): Promise<Route>;
+  /** Fits an existing table to a reload. Returns the function that empties it. */
+  refit(shape: TableShape, known: KnownColumn[]): Promise<() => Promise<void>>;
   explain(error: unknown): Promise<never>;
 }
 
@@ -32,12 +35,13 @@ export class Loading {
   async start(loads: LoadedTable[], state: ApplicationState): Promise<void> {
     const { connection, tables } = await this.#host.connect();
     const shapes = loads.map(({ shape }) => shape);
-    tables.recall(state);
     const existing = await tables.describe(shapes);
+    const empties: (() => Promise<void>)[] = [];
     for (const [at, { shape, replace, resumed }] of loads.entries()) {
       const table = existing[at];
       if (!table) continue;
-      await this.#host.routeFor(shape);
+      if (replace && !resumed) empties.push(await this.#host.refit(shape, state.tables[qualifiedName(shape)]?.columns ?? []));
+      else await this.#host.routeFor(shape);
       if (replace || resumed || !(await table.hasRows(connection))) continue;
       const { message, fix } = notEmpty(table);
       throw new TailraceError('target-not-empty', message, fix);
@@ -45,8 +49,7 @@ export class Loading {
     // A load can be resumed only once its table has been emptied.
     await connection.saveState(withoutFreshLoads(state, loads));
     failpoint('load-marked');
-    for (const [at, { replace, resumed }] of loads.entries())
-      if (replace && !resumed) await existing[at]?.clear(connection);
+    for (const empty of empties) await empty();
     await tables.createMissing(shapes, true);
     await connection.saveState(state);
     for (const shape of shapes)

@@ -8,6 +8,7 @@ import { mappingOperations } from './mappings';
 import { monitoringOperations } from './monitoring';
 import { referenceOperations } from './reference';
 import { loggerOperations } from './logger';
+import { schemaChangeOperations } from './schema-changes';
 import { schemaOperations } from './schemas';
 import { tokenOperations } from './tokens';
 import { setupOperations } from './setup';
@@ -31,6 +32,7 @@ export const sections = {
   Import: importOperations,
   Catalogue: catalogueOperations,
   'Message schemas': schemaOperations,
+  'Schema changes and parked rows': schemaChangeOperations,
   'Your account': accountOperations,
   Administration: adminOperations,
   Reference: referenceOperations,
