@@ -1,5 +1,8 @@
+import { TextLink } from '@/components/button';
 import { Callout } from '@/components/callout';
 import { Fix } from '@/components/fix';
+import { withQuery } from '@/components/format';
+import { workerPath } from '@/components/paths';
 import type { WorkerStatus } from '@/server/control/status';
 
 export function Notice({
@@ -54,6 +57,20 @@ export function WorkerNotices({ workers }: { workers: WorkerStatus[] }) {
             {...notes[0]!}
           />
         ))}
+      {workers.flatMap((worker) =>
+        (worker.decisions ?? []).map(({ about, message }) => (
+          <Callout key={`${worker.name} ${about}`} tone="warn">
+            <p>
+              <span className="font-semibold">{worker.name} needs a decision.</span> {message}{' '}
+              {about === 'parked-rows' ? (
+                <TextLink href={`${workerPath(worker)}/parked`}>See the rows</TextLink>
+              ) : (
+                <TextLink href={`/schema-changes${withQuery({ application: worker.name })}`}>Review the change</TextLink>
+              )}
+            </p>
+          </Callout>
+        )),
+      )}
       {[...warnings.values()].map(({ name, result, message, fix }) => (
         <Notice
           key={message}

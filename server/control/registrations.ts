@@ -10,6 +10,17 @@ export interface LoggedRange {
   columns?: string[];
 }
 
+/** A table as the source's catalogue last showed it. */
+export interface StoredFootprint {
+  shape: TableShape;
+  /** The shape holds from here on, and perhaps from earlier. */
+  position: Position;
+  /** The chosen columns that it was taken for. */
+  columns?: string[];
+  /** The source's own. */
+  marks?: object;
+}
+
 /** A registration that is not History, with its latest version. */
 export interface CurrentRegistration extends TableName {
   id: string;
@@ -19,6 +30,7 @@ export interface CurrentRegistration extends TableName {
   since?: Checkpoint;
   logged?: LoggedRange;
   shape: TableShape;
+  footprint?: StoredFootprint;
   maps: Record<string, MapConfig>;
 }
 
@@ -50,6 +62,7 @@ export async function currentRegistrations(groupName: string): Promise<CurrentRe
     since: fromJson<Checkpoint | null>(row.since) ?? undefined,
     logged: fromJson<LoggedRange | null>(row.logged) ?? undefined,
     shape: shapes.get(row.id)!,
+    footprint: fromJson<StoredFootprint | null>(row.footprint) ?? undefined,
     maps: mapsOf.get(row.id)!,
   }));
 }

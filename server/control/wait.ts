@@ -7,6 +7,7 @@ import { type Actor, authorize } from './actor';
 import { requireGroup } from './groups';
 import { fromJson } from './metadata';
 import { problemFor } from './metrics/row-free';
+import { lookAtSource } from './schema-changes/watcher';
 import { type KnownWorker, requireWorker, workerKey } from './workers/identity';
 import { isHeld, readWorker } from './workers/lease';
 
@@ -14,6 +15,7 @@ const POLL_MS = 50;
 /** A Listener that has just been started, or told to try again, gets this long to clear an old failure. */
 const STALE_FAILURE_MS = 2000;
 const SOURCE_RETRY_MS = 500;
+const MAX_TIMER_MS = 2 ** 31 - 1;
 
 export interface WaitOptions {
   kind?: WorkerKind;
@@ -33,10 +35,16 @@ export async function waitFor(
 ): Promise<void> {
   authorize(actor, 'viewer');
   const startedMs = Date.now();
-  const worker = await requireWorker(name, kind);
+  let worker = await requireWorker(name, kind);
+  if (worker.kind !== 'logger') {
+    // DDL is committed too, and may be in nothing but the source's catalogue.
+    await Promise.race([lookAtSource(worker.group), sleep(Math.min(timeoutMs, MAX_TIMER_MS), undefined, { ref: false })]);
+    worker = await requireWorker(name, worker.kind);
+  }
   const logger =
     worker.kind !== 'logger' && worker.mode !== 'real-time' ? await requireWorker(worker.group, 'logger') : undefined;
   const { source } = await requireGroup(worker.group);
+  const lookedMs = Date.now();
   let position: Position | undefined;
   let sourceProblem: Problem | undefined;
 
@@ -56,7 +64,7 @@ export async function waitFor(
     const feeder = logger && (await observe(actor, logger, position));
     const unfinished = feeder && !feeder.reached ? [own, feeder] : [own];
     const failed = unfinished.find(
-      ({ failedAtMs }) => failedAtMs > startedMs || (failedAtMs > 0 && Date.now() - startedMs > STALE_FAILURE_MS),
+      ({ failedAtMs }) => failedAtMs > lookedMs || (failedAtMs > 0 && Date.now() - lookedMs > STALE_FAILURE_MS),
     );
     if (failed?.problem)
       throw new TailraceError(

@@ -1,13 +1,19 @@
+import { noticeOf } from '@/server/changes/notice';
 import { qualifiedName, type TableShape } from '@/server/changes/table';
 import {
   type Checkpoint,
   checkpointFor,
+  type Position,
   type RestartTokens,
   type SequenceToken,
   tokensAt,
+  tokenThrough,
 } from '@/server/changes/token';
-import { TailraceError } from '@/server/errors';
-import { type ApplicationState, GONE_COLUMN, type TableState } from '@/server/targets/target';
+import { RunAgain } from '@/server/run-again';
+import { changesNothing, columnsAfterNotice, compareColumns } from '@/server/targets/column-history';
+import type { ApplicationState, TableState } from '@/server/targets/target';
+import { requireStillDropped, reshape } from './reshaping';
+import type { ExtractedTable } from './specs';
 
 /** How far a table has been delivered. */
 export function tokensOf(state: ApplicationState, { phase, sequence, restart }: TableState): RestartTokens {
@@ -27,6 +33,8 @@ export function stateOf(tables: Record<string, TableState>, fallback: Checkpoint
 
 /** An application's restart tokens while it streams. */
 export class Ledger {
+  /** Set once DDL has left a table in need of a load. */
+  staleSinceMs?: number;
   #state: ApplicationState;
 
   /** `mirrored` says that the target keeps rows, whose old values a new column of the same name would inherit. */
@@ -44,7 +52,10 @@ export class Ledger {
 
   /** The table's changes up to this token are in the target already. */
   delivered(name: string): SequenceToken {
-    return tokensOf(this.#state, this.#state.tables[name]!).sequence;
+    const table = this.#state.tables[name]!;
+    if (table.phase !== 'detached') return tokensOf(this.#state, table).sequence;
+    // Its load will bring every change.
+    return 'F'.repeat(table.sequence.length);
   }
 
   /** The checkpoint never moves back, though a reader may start before it. */
@@ -61,34 +72,32 @@ export class Ledger {
 
   /** Whether the table was last delivered with just these columns. */
   knows(shape: TableShape): boolean {
-    const present = this.#state.tables[qualifiedName(shape)]!.columns.filter(([id]) => id !== GONE_COLUMN);
-    const ids = new Map(present.map(([id, name]) => [name, id]));
-    return (
-      ids.size === shape.columns.length &&
-      shape.columns.every(({ id, name }) => ids.has(name) && (id === 0 || ids.get(name) === id))
-    );
+    return changesNothing(compareColumns(this.#state.tables[qualifiedName(shape)]!.columns, shape.columns));
   }
 
-  /** Notes the columns that are about to be delivered. Those that have gone are remembered. */
-  admit(shape: TableShape): void {
-    if (this.knows(shape)) return;
+  /** Notes the mapped shape that is about to be delivered, in the UOW at `position`, and returns it for the target. */
+  admit(shape: TableShape, position: Position, table: ExtractedTable): TableShape {
     const name = qualifiedName(shape);
+    const outcome = reshape(this.#state.tables[name]!, shape, position, table, this);
+    if (outcome === 'stale') throw new RunAgain(name);
+    if (outcome) this.#updateTable(name, outcome.state);
+    return outcome?.shape ?? shape;
+  }
+
+  /** Takes note of any DDL that a source's Shape record tells of. A table that it leaves stale gets no more changes. */
+  note(shape: TableShape, { reloads, pinned, map }: ExtractedTable): void {
+    const [name, notice] = [qualifiedName(shape), noticeOf(shape)];
     const table = this.#state.tables[name]!;
-    const before = new Map(table.columns.map(([id, column]) => [column, id]));
-    const after = new Map(this.mirrored ? table.columns.map(([, column]) => [column, GONE_COLUMN]) : []);
-    for (const { id, name: column } of shape.columns) {
-      const earlier = before.get(column) ?? 0;
-      if (this.mirrored && (earlier === GONE_COLUMN || (earlier !== 0 && id !== 0 && earlier !== id))) {
-        throw new TailraceError(
-          'shape-mismatch',
-          `The column ${column} of ${name} went and came back, and the target still has its old values.`,
-          `Load the table afresh: \`tailrace extract reload ${this.application} ${name}\`.`,
-        );
-      }
-      after.set(column, id || earlier);
-    }
-    const columns = [...after].map(([column, id]): [number, string] => [id, column]);
-    this.#updateTable(name, { columns });
+    // Log files repeat their last Shape records, and a load has whatever came before it.
+    if (!notice || notice.position <= (table.shapeAt ?? '')) return;
+    if (tokenThrough(notice.position) <= tokensOf(this.#state, table).sequence) return;
+    if (!pinned) requireStillDropped(name, notice, map.drop);
+    this.#updateTable(name, { columns: columnsAfterNotice(table.columns, notice), shapeAt: notice.position });
+    // A load would also remove rows, which takes a person's approval.
+    const kinds = notice.unlogged.map(({ kind }) => kind);
+    if (!reloads || pinned || !kinds.includes('filled') || kinds.includes('removed')) return;
+    this.#updateTable(name, { ...tokensOf(this.#state, table), phase: 'detached' });
+    this.staleSinceMs ??= Date.now();
   }
 
   #updateTable(name: string, change: Partial<TableState>): void {

@@ -23,6 +23,9 @@ export const sqlOptions = z.strictObject({
   valuePolicies: valuePolicies
     .optional()
     .describe('What to do with a value that the target cannot hold exactly. The default is to stop.'),
+  refusedRows: choice('stop', 'park')
+    .optional()
+    .describe('With park, a row that the target refuses is set aside while the rest flows. The default is to stop.'),
   targetTriggers: choice('refuse', 'fire')
     .optional()
     .describe('MySQL cannot silence triggers, so a table that has any is refused unless they should fire.'),

@@ -145,7 +145,6 @@ describe.skipIf(missing('postgres-18'))('PostgreSQL to log files to PostgreSQL',
     ]);
 
     // Rows that are already there need the new column's values too.
-    await target.run('ALTER TABLE people ADD notes text');
     await flow.apply(config(), extraction);
     await flow.catchUp();
     await source.run('ALTER TABLE people RENAME "SSN" TO tax_id', `INSERT INTO people VALUES (3, 'c', 'secret', 'n')`);
@@ -155,11 +154,12 @@ describe.skipIf(missing('postgres-18'))('PostgreSQL to log files to PostgreSQL',
     );
   });
 
-  test('a target that no longer fits stops after the last change that does, and goes on once it is altered', async () => {
+  test('a target that may not be altered stops after the last change that fits, and goes on once it is', async () => {
     const flow = await createFlow();
     const { tailrace, source, target } = flow;
     await flow.apply();
     await flow.catchUp();
+    await target.asAdmin('ALTER TABLE orders OWNER TO postgres; GRANT ALL ON orders TO app');
     await source.run(
       'INSERT INTO orders VALUES (4)',
       'ALTER TABLE orders ADD note text',
@@ -168,11 +168,11 @@ describe.skipIf(missing('postgres-18'))('PostgreSQL to log files to PostgreSQL',
     await tailrace.run('logger', 'run', 'shop', '--until-end');
     tailrace.start();
     const waited = await tailrace.attempt('wait', 'copy');
-    expect(waited).toMatchObject({ code: 1, stderr: expect.stringMatching(/public\.orders.*no column note/) });
-    expect((await tailrace.status())[1]).toMatchObject({ state: 'failed', error: expect.stringContaining('note') });
+    expect(waited).toMatchObject({ code: 1, stderr: expect.stringMatching(/may not alter public\.orders[^]*ADD COLUMN "note" text/) });
+    expect((await tailrace.status())[1]).toMatchObject({ state: 'failed', fix: expect.stringContaining('note') });
     expect(await target.run('SELECT max(id) FROM orders')).toEqual([{ max: 4 }]);
 
-    await target.run('ALTER TABLE orders ADD note text');
+    await target.asAdmin('ALTER TABLE orders ADD note text');
     await tailrace.run('restart', 'copy');
     await tailrace.wait('copy');
     await flow.expectSame('orders');

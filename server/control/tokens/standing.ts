@@ -2,7 +2,7 @@ import { qualifiedName } from '@/server/changes/table';
 import { type Checkpoint, type RestartTokens, tokensAt } from '@/server/changes/token';
 import { type OpenedApplication, requireApplication, selectTables } from '@/server/control/applications';
 import { type OpenedGroup, requireGroup } from '@/server/control/groups';
-import { fromJson, metadata, toJson } from '@/server/control/metadata';
+import { fromJson, metadata } from '@/server/control/metadata';
 import {
   type CurrentRegistration,
   currentRegistrations,
@@ -13,6 +13,7 @@ import { awaitWorkers } from '@/server/control/workers/adoption';
 import { TailraceError } from '@/server/errors';
 import type { Directive } from '@/server/pipeline/specs';
 import { parseTablePattern, TableIndex } from '@/server/schemas/table-pattern';
+import { storeDirectives } from './directives';
 
 /** An application with its group and its tables. */
 export interface Standing extends OpenedApplication {
@@ -72,10 +73,7 @@ export async function direct(
   await (
     await metadata()
   ).$transaction(async (transaction) => {
-    const row = await transaction.application.update({ where: { name }, data: { lastDirective: { increment: 1 } } });
-    const directives = fromJson<Record<string, Directive>>(row.directives);
-    for (const [table, moveTo] of orders) directives[table] = { number: row.lastDirective, moveTo };
-    await transaction.application.update({ where: { name }, data: { directives: toJson(directives) } });
+    await storeDirectives(transaction, name, new Map([...orders].map(([table, moveTo]) => [table, { moveTo }])));
     await raiseRevision(transaction, groupName);
   });
   await awaitWorkers(groupName);

@@ -1,11 +1,13 @@
+import { noticeShape } from '@/server/changes/notice';
 import { qualifiedName, type TableName, type TableShape } from '@/server/changes/table';
-import type { Check } from '@/server/checks';
+import { toHex } from '@/server/changes/token';
 import { type CatalogTable, findTables, tableKey } from '@/server/databases/mysql/catalog';
 import type { ServerInfo, SessionSet } from '@/server/databases/mysql/session';
 import { TailraceError } from '@/server/errors';
 import type { CapturedTable, SourceSpec } from '@/server/sources/source';
+import type { Alterations } from './binlog/alter-clauses';
 import { FieldType } from './binlog/codes';
-import { type FollowedTable, isFollowedAt, type Tables } from './binlog/decoder';
+import { type FollowedTable, isFollowedAt, type Outcome, type Tables } from './binlog/decoder';
 import type { RowWriter } from './binlog/rows';
 import type { Effect } from './binlog/statements';
 import { type MappedColumn, parseLayout } from './binlog/table-map';
@@ -34,10 +36,17 @@ function isAmbiguous({ type, size, collation }: MappedColumn): boolean {
   return isOldTime || (type === FieldType.String && collation === 63 && (size === 4 || size === 16));
 }
 
+function noticeFor(table: Captured, { columns, unlogged }: Alterations, position: Buffer): Outcome | undefined {
+  if (columns.length === 0 && unlogged.length === 0) return undefined;
+  const notice = { position: toHex(position), columns, unlogged };
+  return { table, shape: noticeShape({ ...table.selection, database: 'mysql' }, notice) };
+}
+
 /** A group's tables in the stream. They are followed by name, and take their shapes from the table maps. */
 export class CapturedTables implements Tables {
   readonly #byKey: Map<string, Captured>;
-  readonly #warnings = new Map<string, Check>();
+  /** What has been done to each copy that an online schema change is making, since its creation. */
+  readonly #shadows = new Map<string, Alterations>();
 
   constructor(
     readonly sessions: SessionSet,
@@ -45,7 +54,6 @@ export class CapturedTables implements Tables {
     readonly images: SourceSpec['images'],
     tables: CapturedTable[],
     readonly tracker: Tracker,
-    readonly onWarnings: (warnings: Check[]) => void,
   ) {
     this.#byKey = new Map(
       tables.map((selection, handle) => [
@@ -89,7 +97,7 @@ export class CapturedTables implements Tables {
     return writerFromLayout(this.find(table)!.selection, layout, this.images, catalogTypes);
   }
 
-  async apply(effect: Effect, position: Buffer): Promise<{ table: FollowedTable; shape: TableShape } | undefined> {
+  async apply(effect: Effect, position: Buffer): Promise<Outcome | undefined> {
     const followed = (name: TableName) => {
       const table = this.find(name);
       return table && isFollowedAt(table, position) ? table : undefined;
@@ -109,10 +117,13 @@ export class CapturedTables implements Tables {
       return undefined;
     }
     const table = followed(effect.table);
-    if (effect.kind === 'rename') return void this.#rename(effect.table, table, followed(effect.to));
-    if (!table) return undefined;
+    if (effect.kind === 'rename') {
+      const replaced = followed(effect.to);
+      const alterations = this.#rename(effect.table, table, replaced);
+      return replaced && alterations && noticeFor(replaced, alterations, position);
+    }
+    if (!table) return void (SHADOW_NAME.test(effect.table.name) && this.#noteShadow(effect.table, effect));
     const name = qualifiedName(table);
-    const reload = `run \`tailrace extract reload NAME ${name}\`.`;
     table.current = undefined;
     switch (effect.kind) {
       case 'write':
@@ -122,23 +133,9 @@ export class CapturedTables implements Tables {
           'Leave binlog_format at ROW in every session.',
         );
       case 'alter':
-        return undefined;
+        return noticeFor(table, effect, position);
       case 'drop':
         return void this.#setVacated(table, true);
-      case 'move-rows':
-        return void this.#warn(
-          'partitions',
-          table,
-          'had rows added or removed by ALTER TABLE',
-          `To match it, ${reload}`,
-        );
-      case 'fill-column':
-        return void this.#warn(
-          'new-column',
-          table,
-          'got a column with values in its old rows',
-          `To copy them, ${reload}`,
-        );
       case 'create-if-missing':
         if (!this.tracker.vacated.includes(name)) return undefined;
     }
@@ -147,15 +144,32 @@ export class CapturedTables implements Tables {
     return { table, shape: table.announced ?? (await this.#shapeOfToday(table)) };
   }
 
-  #rename(from: TableName, leaving: Captured | undefined, replaced: Captured | undefined): void {
-    if (leaving && leaving === replaced) return;
+  /** Returns how the table that takes a captured name differs from the one that had it. */
+  #rename(from: TableName, leaving: Captured | undefined, replaced: Captured | undefined): Alterations | undefined {
+    if (leaving && leaving === replaced) return undefined;
     if (leaving) this.#setVacated(leaving, true);
-    if (!replaced) return;
+    if (!replaced) return undefined;
     if (!SHADOW_NAME.test(from.name)) {
       throw this.#cannotFollow(replaced, `was replaced by ${qualifiedName(from)}, whose rows were not captured`, '');
     }
     replaced.current = undefined;
     this.#setVacated(replaced, false);
+    const known = this.#shadows.get(tableKey(from, this.server));
+    this.#shadows.delete(tableKey(from, this.server));
+    return known ?? { columns: [], unlogged: [{ kind: 'filled', what: 'Was replaced by an altered copy' }] };
+  }
+
+  #noteShadow(shadow: TableName, effect: Effect): void {
+    const key = tableKey(shadow, this.server);
+    const known = this.#shadows.get(key);
+    if (effect.kind === 'create') this.#shadows.set(key, { columns: [], unlogged: [] });
+    else if (effect.kind === 'drop') this.#shadows.delete(key);
+    else if (effect.kind === 'alter' && known) {
+      // The names in one notice are all as of one moment, which those of two statements are not.
+      if (known.columns.length > 0 && effect.columns.length > 0) this.#shadows.delete(key);
+      known.columns.push(...effect.columns);
+      known.unlogged.push(...effect.unlogged);
+    }
   }
 
   #setVacated(table: TableName, vacated: boolean): void {
@@ -175,12 +189,6 @@ export class CapturedTables implements Tables {
       `${qualifiedName(table)} was emptied and has been dropped since.`,
       'Create it again, or take it out of the group and run `tailrace apply --prune`.',
     );
-  }
-
-  #warn(name: string, table: TableName, what: string, fix: string): void {
-    const message = `${qualifiedName(table)} ${what}, which the server does not log as rows.`;
-    this.#warnings.set(message, { name, result: 'warning', message, fix });
-    this.onWarnings([...this.#warnings.values()]);
   }
 
   #cannotFollow(table: TableName, what: string, fix: string): TailraceError {

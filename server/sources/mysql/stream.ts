@@ -50,9 +50,7 @@ export class MysqlStream implements ChangeStream {
       const link = await BinlogLink.open(session, place, options.readerId);
       await watchdog.start((error) => link.interrupt(error));
       const tracker = new Tracker({ ...place, server });
-      const tables = new CapturedTables(sessions, session.server, spec.images, options.tables, tracker, (warnings) =>
-        watchdog.setStreamWarnings(warnings),
-      );
+      const tables = new CapturedTables(sessions, session.server, spec.images, options.tables, tracker);
       const events = new EventReader(link);
       // A link to an offset past 4 GB starts at the head of its file.
       while (!place.gtids && place.offset >= 2 ** 32 && events.offset < place.offset) {

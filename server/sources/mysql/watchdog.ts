@@ -4,7 +4,7 @@ import type { Check } from '@/server/checks';
 import { findTables } from '@/server/databases/mysql/catalog';
 import type { SessionSet } from '@/server/databases/mysql/session';
 import { TailraceError } from '@/server/errors';
-import type { SourceHealth, StreamOptions } from '@/server/sources/source';
+import type { StreamOptions } from '@/server/sources/source';
 import { ExpiryMargin } from './expiry-margin';
 import { gap } from './faults';
 import { readBinlogEnd, requireSameScheme } from './history';
@@ -22,8 +22,6 @@ export class Watchdog {
   #timer?: NodeJS.Timeout;
   #stopped = false;
   #failure?: TailraceError;
-  #health: SourceHealth = { warnings: [] };
-  #streamWarnings: Check[] = [];
   readonly #margin: ExpiryMargin;
 
   constructor(
@@ -62,15 +60,6 @@ export class Watchdog {
     clearTimeout(this.#timer);
   }
 
-  setStreamWarnings(warnings: Check[]): void {
-    this.#streamWarnings = warnings;
-    this.#report();
-  }
-
-  #report(): void {
-    this.options.onHealth({ ...this.#health, warnings: [...this.#health.warnings, ...this.#streamWarnings] });
-  }
-
   async #inspect(): Promise<void> {
     const { tables } = this.options;
     const session = await this.sessions.shared();
@@ -86,8 +75,7 @@ export class Watchdog {
     }
     const health = await this.#margin.measure(this.confirmed);
     const warnings = faults.map((fault): Check => ({ ...fault, result: 'warning' }));
-    this.#health = { ...health, warnings: [...warnings, ...health.warnings] };
-    this.#report();
+    this.options.onHealth({ ...health, warnings: [...warnings, ...health.warnings] });
   }
 }
 

@@ -4,6 +4,7 @@ import type { Checkpoint, Position } from '@/server/changes/token';
 import type { Check } from '@/server/checks';
 import { quoteName } from '@/server/databases/postgres/quoting';
 import { instanceOf, SessionSet } from '@/server/databases/postgres/session';
+import type { Footprint, FootprintRequest } from '@/server/sources/footprint';
 import type {
   Notify,
   Snapshot,
@@ -14,6 +15,7 @@ import type {
   TableSelection,
 } from '@/server/sources/source';
 import { checkFailover, FAILOVER_SLOTS_FROM, readStandbys } from './failover';
+import { readFootprints } from './footprints';
 import { checkpointBefore, identifySystem, parseLsn, parseRestart, positionBefore, writeMarker } from './positions';
 import {
   awaitEarlierWriters,
@@ -78,6 +80,10 @@ export class PostgresSource implements Source {
     const publication = await readPublication(session, this.#spec);
     const tables = await requireTables(session, selections);
     return tables.map((table, at) => shapeFromCatalog(selections[at]!, table, publication, this.#spec.images));
+  }
+
+  async footprints(tables: FootprintRequest[]): Promise<(Footprint | undefined)[]> {
+    return readFootprints(await this.#sessions.shared(), tables);
   }
 
   async addTables(selections: TableSelection[], notify: Notify): Promise<Checkpoint> {

@@ -1,5 +1,5 @@
 import type { Column, TableShape } from '@/server/changes/table';
-import { type CatalogTable, findTablesByOid } from '@/server/databases/postgres/catalog';
+import { type CatalogColumn, type CatalogTable, findTablesByOid } from '@/server/databases/postgres/catalog';
 import type { SessionSet } from '@/server/databases/postgres/session';
 import { resolveTypes, type TypeReference } from '@/server/databases/postgres/types';
 import type { CapturedTable, SourceSpec } from '@/server/sources/source';
@@ -57,7 +57,7 @@ export class RelationResolver {
 
   constructor(
     readonly sessions: SessionSet,
-    readonly images: SourceSpec['images'],
+    readonly spec: SourceSpec,
     tables: CapturedTable[],
     catalog: CatalogTable[],
   ) {
@@ -71,8 +71,8 @@ export class RelationResolver {
     const { table, handle } = captured;
     const catalog = await this.#catalogFor(relation);
     const columns = await this.#columnsOf(relation, catalog);
-    const layout = { tableId: table.tableId, columns, identity: relation.identity, catalog };
-    return { handle, since: BigInt(`0x${table.since}`), relation, ...buildShape(table, layout, this.images) };
+    const layout = { tableId: table.tableId, columns, identity: relation.identity, catalog: catalog && asOf(catalog, columns) };
+    return { handle, since: BigInt(`0x${table.since}`), relation, ...buildShape(table, layout, this.spec.images) };
   }
 
   async #catalogFor(relation: Relation): Promise<CatalogTable | undefined> {
@@ -83,14 +83,43 @@ export class RelationResolver {
   }
 
   async #columnsOf({ columns }: Relation, catalog: CatalogTable | undefined): Promise<Column[]> {
+    const today = findToday(columns, catalog?.columns ?? [], this.spec.publication === undefined);
     const known = columns.map((column) => catalog && sameColumn(catalog, column));
-    if (known.every((column) => column !== undefined)) return known;
+    if (known.every((column, at): column is CatalogColumn => column !== undefined && column === today[at])) return known;
     const resolve = await resolveTypes(await this.sessions.shared(), columns);
-    return columns.map((column) => {
-      const today = catalog?.columns.find(({ name }) => name === column.name);
-      return { id: today?.id ?? 0, name: column.name, nullable: today?.nullable ?? true, ...resolve(column) };
-    });
+    return columns.map((column, at) => ({
+      id: today[at]?.id ?? 0,
+      name: column.name,
+      nullable: today[at]?.nullable ?? true,
+      ...resolve(column),
+    }));
   }
+}
+
+/**
+ * What each of a Relation's columns is today, though DDL may have followed it. They come in the order of their numbers,
+ * so if the publication is `complete`, the column with the next number is the next one, whatever it is called now.
+ */
+function findToday(columns: { name: string }[], catalog: CatalogColumn[], complete: boolean): (CatalogColumn | undefined)[] {
+  const byId = new Map(catalog.map((column) => [column.id, column]));
+  const byName = new Map(catalog.map((column) => [column.name, column]));
+  let [lastId, adjacent] = [0, complete];
+  return columns.map(({ name }) => {
+    const next = adjacent ? byId.get(lastId + 1) : undefined;
+    const found = next && !next.generated ? next : byName.get(name);
+    const inOrder = found && found.id > lastId ? found : undefined;
+    [lastId, adjacent] = [inOrder?.id ?? lastId, complete && inOrder !== undefined];
+    return inOrder;
+  });
+}
+
+/** Today's keys, by the names that their columns had. */
+function asOf(catalog: CatalogTable, columns: Column[]): CatalogTable {
+  const formerName = (name: string) => {
+    const { id } = catalog.columns.find((column) => column.name === name)!;
+    return columns.find((column) => column.id === id)?.name ?? name;
+  };
+  return { ...catalog, primaryKey: catalog.primaryKey.map(formerName), identityIndex: catalog.identityIndex.map(formerName) };
 }
 
 function sameColumn(catalog: CatalogTable, { name, typeOid, modifier }: Relation['columns'][number]) {

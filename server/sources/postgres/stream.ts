@@ -58,7 +58,7 @@ export class PostgresStream implements ChangeStream {
     signal.addEventListener('abort', interrupt);
     try {
       const catalog = await watchdog.start((error) => link.copy.interrupt(error));
-      yield* this.#read(link, new RelationResolver(sessions, spec.images, options.tables, catalog), watchdog);
+      yield* this.#read(link, new RelationResolver(sessions, spec, options.tables, catalog), watchdog);
     } catch (error) {
       if (hasSqlState(error, UNDEFINED_OBJECT)) throw gap(`The publication ${publication} was dropped.`);
       if (!signal.aborted) throw error;

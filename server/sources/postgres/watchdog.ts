@@ -4,7 +4,6 @@ import { type CatalogTable, findTables, findTablesByOid } from '@/server/databas
 import type { PostgresSession, SessionSet } from '@/server/databases/postgres/session';
 import { TailraceError } from '@/server/errors';
 import type { CapturedTable, SourceSpec, StreamOptions } from '@/server/sources/source';
-import { PartitionWatch } from './partition-watch';
 import { type Publication, readPublication } from './publication';
 import { oidOf, tableIdOf } from './shapes';
 import { gap, slotHealth, slotName } from './slot';
@@ -19,7 +18,6 @@ export class Watchdog {
   #timer?: NodeJS.Timeout;
   #stopped = false;
   #failure?: TailraceError;
-  readonly #partitions = new PartitionWatch();
 
   constructor(
     readonly sessions: SessionSet,
@@ -65,7 +63,6 @@ export class Watchdog {
 
     const found = await this.#findCaptured(session);
     const catalog = found.filter((table) => table !== undefined);
-    await this.#partitions.update(session, catalog);
     const warnings = tables.flatMap((table, at) => this.#inspectTable(table, found[at], publication));
     const health = await slotHealth(session, slotName(readerId));
     this.options.onHealth({ ...health, warnings: [...warnings, ...health.warnings] });
@@ -104,15 +101,6 @@ export class Watchdog {
     ].flatMap((fault) => (fault ? [warning(fault.name, fault.message, fault.fix)] : []));
     if (qualifiedName(catalog) !== name) {
       warnings.push(warning('table-exists', `${name} was renamed to ${qualifiedName(catalog)}.`, reapply));
-    }
-    if (this.#partitions.hasChanged(catalog)) {
-      warnings.push(
-        warning(
-          'partitions',
-          `The partitions of ${name} changed. PostgreSQL sends no rows for a partition that is attached, detached, dropped or truncated alone.`,
-          `If it held rows, run \`tailrace extract reload NAME ${name}\`.`,
-        ),
-      );
     }
     return warnings;
   }

@@ -3,8 +3,10 @@ import { BlockCursor, NO_ROW } from '@/server/changes/block-cursor';
 import type { TableShape } from '@/server/changes/table';
 import type { Position } from '@/server/changes/token';
 import type { ApplicationState } from '@/server/targets/target';
+import type { RowEdit } from './dialect';
 import { noteGarbage } from './garbage';
-import type { TableChange } from './planner';
+import { isRefusal, type TableChange } from './planner';
+import type { RowGuard } from './row-guard';
 import type { Route } from './tables';
 
 /** Changes are collapsed this many at a time. One such batch runs while the next is gathered. */
@@ -14,6 +16,8 @@ const CHANGE_OBJECT_BYTES = 100;
 
 /** Gathers the changes in a stream's blocks, each with the writer that is to apply it. */
 export class Batch {
+  /** Whether a change with a value that the target cannot hold is passed on as refused. */
+  parks = false;
   #bytes = 0;
   #changes: TableChange[] = [];
   readonly #cursor = new BlockCursor();
@@ -44,8 +48,15 @@ export class Batch {
       if (!isChange(cursor.kind)) continue;
       const route = this.routes.get(cursor.shape) ?? (await this.findRoute(cursor.shape));
       const change = changeAt(cursor, route);
-      if (this.#lenientUntil.size > 0 && this.#isLenient(route)) this.#changes.push(...route.lenient.restate(change));
-      else this.#changes.push(change);
+      const lenient = cursor.shape.upserts || (this.#lenientUntil.size > 0 && this.#isLenient(route));
+      try {
+        if (route.guard) inspect(change, route.guard);
+        if (lenient) this.#changes.push(...route.lenient.restate(change));
+        else this.#changes.push(change);
+      } catch (error) {
+        if (!this.parks || !isRefusal(error)) throw error;
+        this.#changes.push({ ...change, table: lenient ? route.lenient : route.writer, refused: error });
+      }
     }
   }
 
@@ -70,25 +81,29 @@ export class Batch {
   }
 }
 
-function changeAt({ kind, bytes, before, after }: BlockCursor, { writer, guard }: Route): TableChange {
-  const change: TableChange = {
+function changeAt({ kind, bytes, before, after }: BlockCursor, { writer }: Route): TableChange {
+  return {
     operation: kind as TableChange['operation'],
     oldBytes: bytes,
-    oldRow: before,
+    oldRow: kind === RecordKind.Update && before === NO_ROW ? after : before,
     newBytes: bytes,
     newRow: after,
     movesKey: false,
     table: writer,
   };
-  if (guard) {
-    const newBytes = after !== NO_ROW && guard.inspect(bytes, after);
-    const oldBytes = before !== NO_ROW && guard.inspect(bytes, before, true);
-    if (newBytes) Object.assign(change, { newBytes, newRow: 0 });
-    if (oldBytes) Object.assign(change, { oldBytes, oldRow: 0 });
-  }
-  if (kind === RecordKind.Update && before === NO_ROW) {
-    change.oldBytes = change.newBytes;
-    change.oldRow = change.newRow;
-  }
+}
+
+/** Puts in the values that the user's policies call for. Throws, having changed nothing, for one that is refused. */
+function inspect(edit: RowEdit, guard: RowGuard): void {
+  const oneRow = edit.oldBytes === edit.newBytes && edit.oldRow === edit.newRow;
+  const newBytes = edit.newRow !== NO_ROW && guard.inspect(edit.newBytes, edit.newRow);
+  const oldBytes = oneRow ? newBytes : edit.oldRow !== NO_ROW && guard.inspect(edit.oldBytes, edit.oldRow, true);
+  if (newBytes) Object.assign(edit, { newBytes, newRow: 0 });
+  if (oldBytes) Object.assign(edit, { oldBytes, oldRow: 0 });
+}
+
+export function guarded(edit: RowEdit, { writer, guard }: Route): TableChange {
+  const change = { ...edit, table: writer };
+  if (guard) inspect(change, guard);
   return change;
 }

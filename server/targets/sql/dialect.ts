@@ -60,7 +60,18 @@ export interface TargetColumn {
   nativeType: string;
   /** An insert must give it a value. */
   required: boolean;
+  /** The server alone gives it values. */
+  computed: boolean;
 }
+
+/** One clause of an `ALTER TABLE`. `name` is the column's name in the target before any of them. */
+export type Alteration =
+  | { kind: 'add'; source: Column }
+  | { kind: 'rename'; name: string; to: string }
+  /** Only an empty table may have a type replaced. */
+  | { kind: 'widen' | 'replace-type'; name: string; source: Column }
+  | { kind: 'allow-null'; name: string }
+  | { kind: 'drop'; name: string };
 
 /** A table as it exists in the target. */
 export interface TargetTable<Kind extends TargetColumn = TargetColumn> extends TableName {
@@ -79,6 +90,11 @@ export interface TargetTable<Kind extends TargetColumn = TargetColumn> extends T
     rename(from: string, to: string): string;
     drop(name: string): string;
   };
+  /** Set if the user may not alter it: the SQL that would allow that. */
+  alterGrant?: string;
+  /** Whether the column has the very type that `alterationSql` would give it for `source`. */
+  mirrors(source: Column, target: Kind, shape: TableShape): boolean;
+  alterationSql(connection: SqlConnection, steps: Alteration[], shape: TableShape): Promise<string[]>;
   writer(shape: TableShape): TableWriter;
   hasRows(connection: SqlConnection): Promise<boolean>;
   /** Empties it for a load, outside any transaction. */
@@ -98,6 +114,12 @@ export interface SqlConnection {
   readonly database: 'postgres' | 'mysql';
   /** The table of restart tokens, quoted. */
   readonly stateTable: string;
+  /** Where that table and our others are. */
+  readonly ownSchema: string;
+  readonly quoting: Record<'quoteName' | 'quoteText', (text: string) => string> & {
+    quoteTable(table: TableName): string;
+  };
+  hasTable(table: TableName): Promise<boolean>;
   query<Row>(sql: string): Promise<Row[]>;
   /** For `BEGIN`, `COMMIT` and savepoints. */
   control(sql: string): Promise<void>;

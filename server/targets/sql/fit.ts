@@ -1,5 +1,5 @@
 import type { ColumnType } from '@/server/changes/column-type';
-import type { TableShape } from '@/server/changes/table';
+import type { Column, TableShape } from '@/server/changes/table';
 import type { TableState } from '@/server/targets/target';
 import type { TargetTable } from './dialect';
 import { storedPrecision } from './value-limits';
@@ -41,11 +41,15 @@ export function keepsValues(from: ColumnType, to: ColumnType): boolean {
 const AGAIN =
   'then start the extraction again. Or drop the target table, and it is created and loaded again at the next start.';
 
-/** Why the table cannot hold rows of this shape exactly, if it cannot. `delivered` are the columns it has had. */
+/**
+ * Why the table cannot hold rows of this shape exactly, if it cannot. `delivered` are the columns it has had, and
+ * `retyped` those that are about to get the source's types.
+ */
 export function findMisfit(
   table: TargetTable,
   shape: TableShape,
   delivered: TableState['columns'],
+  retyped: Column[] = [],
 ): Misfit | undefined {
   const { alterSql } = table;
   const spare = table.columns.filter(({ name }) => !shape.columns.some((column) => column.name === name));
@@ -68,7 +72,7 @@ export function findMisfit(
         fix: `Make the source's change on the target too, with the same default: ${alterSql.add(source, shape)}${rename}; ${AGAIN}`,
       };
     }
-    if (!table.holds(source, target, shape)) {
+    if (!retyped.includes(source) && !table.holds(source, target, shape)) {
       return {
         message: `its column ${source.name} is ${target.nativeType}, which could change a value of type ${source.nativeType}.`,
         fix: `${alterSql.retype(source, shape)}; ${AGAIN}`,

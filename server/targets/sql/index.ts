@@ -4,12 +4,19 @@ import { qualifiedName, type TableShape } from '@/server/changes/table';
 import { type Check, check } from '@/server/checks';
 import { TailraceError } from '@/server/errors';
 import { failpoint } from '@/server/failpoints';
+import { RunAgain } from '@/server/run-again';
+import type { ChangedShape, KnownColumn } from '@/server/targets/column-history';
+import type { ParkedDesk } from '@/server/targets/parked-rows';
 import type { ApplicationState, CheckRequest, Destination, LoadedTable, Loader, Target } from '@/server/targets/target';
 import { Batch } from './batch';
-import type { SqlConnection, SqlDialect, SqlTargetSpec } from './dialect';
+import type { SqlConnection, SqlDialect, SqlTargetSpec, TableWriter } from './dialect';
 import { fenced } from './fence';
 import { Loading } from './loading';
+import { SqlParkedDesk } from './parking/desk';
+import { ParkingLot } from './parking/lot';
+import { ParkedStore } from './parking/store';
 import { type Plan, planChanges, reachesLargest, ReloadNeeded, runPlan } from './planner';
+import { Reshaper } from './reshaper';
 import { checkTargetTables, foreignTokens } from './table-checks';
 import { type Route, TargetTables } from './tables';
 
@@ -21,7 +28,7 @@ export class SqlTarget implements Target {
   readonly streamsBesideLoads = 'freely';
   readonly #spec: SqlTargetSpec;
   readonly #dialect: SqlDialect;
-  #connected?: Promise<{ connection: SqlConnection; instance: string; tables: TargetTables }>;
+  #connected?: Promise<{ connection: SqlConnection; instance: string; tables: TargetTables; reshaper: Reshaper }>;
   #epoch?: string;
   readonly #routes = new WeakMap<TableShape, Route>();
   readonly #loading: Loading;
@@ -29,6 +36,12 @@ export class SqlTarget implements Target {
   /** The end of the work given to the connection. Once rejected, it rejects all that follows. */
   #queue: Promise<void> = Promise.resolve();
   #inTransaction = false;
+  /** The writers that the open transaction has used. Kept only where DDL would commit it. */
+  readonly #written = new Set<TableWriter>();
+  /** Set if rows are parked, or may be. */
+  #lot?: ParkingLot;
+  /** By qualified source name, the last shape that called for a change to the table. */
+  readonly #altered = new Map<string, TableShape>();
 
   constructor(spec: SqlTargetSpec, dialect: SqlDialect) {
     this.#spec = spec;
@@ -37,8 +50,13 @@ export class SqlTarget implements Target {
       application: spec.application,
       connect: () => this.#connect(),
       routeFor: (shape) => this.#routeFor(shape),
+      refit: (shape, known) => this.#refit(shape, known),
       explain: this.#explain,
     });
+  }
+
+  get parkedRows(): number {
+    return this.#lot?.rowCount ?? 0;
   }
 
   async check({ tables: shapes, loads, sourceInstance }: CheckRequest): Promise<Check[]> {
@@ -81,6 +99,8 @@ export class SqlTarget implements Target {
     const state = (await connection.readState())?.state;
     tables.recall(state);
     if (state) this.#batch.recall(state);
+    this.#lot = await ParkingLot.open(connection, this.#spec);
+    this.#batch.parks = this.#spec.refusedRows === 'park';
     return state;
   }
 
@@ -110,6 +130,20 @@ export class SqlTarget implements Target {
     await (await this.#connect()).tables.createMissing(shapes, false);
   }
 
+  async reshape(shapes: ChangedShape[]): Promise<void> {
+    const { reshaper } = await this.#connect();
+    for (const shape of shapes) await reshaper.alter(shape, await reshaper.stepsFor(shape));
+  }
+
+  async dropColumns(shape: TableShape, names: string[]): Promise<string[]> {
+    return (await this.#connect()).reshaper.dropColumns(shape, names);
+  }
+
+  async parked(): Promise<ParkedDesk> {
+    const { connection, tables } = await this.#connect();
+    return new SqlParkedDesk(new ParkedStore(connection, this.#spec.applicationId), tables);
+  }
+
   async write({ bytes }: Block): Promise<void> {
     await this.#batch.add(bytes).catch(this.#explain);
     if (!this.#batch.full) return;
@@ -122,18 +156,26 @@ export class SqlTarget implements Target {
     this.#flush();
     this.#batch.recall(state);
     return this.#enqueue(async (connection) => {
-      for (const shape of await this.#loading.finish(state)) this.#routes.delete(shape);
+      const { reshaper } = await this.#connect();
+      for (const shape of await this.#loading.finish(state)) {
+        this.#routes.delete(shape);
+        await reshaper.finishLoad(shape);
+      }
       failpoint('target-applied');
       await connection.saveState(state);
       failpoint('target-tokens-written');
       await connection.control('COMMIT');
       this.#inTransaction = false;
+      this.#written.clear();
+      await reshaper.tidy();
     });
   }
 
   async forget(): Promise<void> {
     const { connection } = await this.#connect();
     await this.#loading.forget(connection);
+    const parked = new ParkedStore(connection, this.#spec.applicationId);
+    if (await parked.exists()) await parked.remove();
     await connection.deleteState();
   }
 
@@ -144,8 +186,13 @@ export class SqlTarget implements Target {
   #flush(): Plan | undefined {
     const changes = this.#batch.take();
     if (changes.length === 0) return undefined;
-    const plan = planChanges(changes);
-    void this.#enqueue((connection, first) => runPlan(connection, plan, first));
+    // A value that was refused must not even be encoded.
+    const unfit = this.#lot && changes.some(({ refused }) => refused);
+    const plan = unfit ? { changes, writers: changes.map(({ table }) => table), statements: undefined } : planChanges(changes);
+    void this.#enqueue((connection, first) => {
+      if (connection.database === 'mysql') for (const writer of plan.writers) this.#written.add(writer);
+      return this.#lot ? this.#lot.run(plan, first) : runPlan(connection, plan, first);
+    });
     return plan;
   }
 
@@ -179,7 +226,9 @@ export class SqlTarget implements Target {
     const { tables } = await this.#connect();
     let route = this.#routes.get(shape);
     if (route) return route;
-    if (tables.misfit(shape)) {
+    if ((shape as ChangedShape).changed) {
+      await this.#follow(shape);
+    } else if (tables.misfit(shape)) {
       // The user may have altered the target since we looked.
       await this.#queue;
       await tables.describe([shape]);
@@ -188,11 +237,39 @@ export class SqlTarget implements Target {
     return route;
   }
 
+  /** Alters a table between the rows of its old shape and those of its new one. */
+  async #follow(shape: TableShape): Promise<void> {
+    const { connection, reshaper } = await this.#connect();
+    const name = qualifiedName(shape);
+    // A shape that comes again later must alter the table again.
+    this.#routes.delete(this.#altered.get(name) ?? shape);
+    this.#altered.set(name, shape);
+    this.#flush();
+    await this.#queue;
+    const steps = await reshaper.stepsFor(shape);
+    if (steps.length === 0) return;
+    if (connection.database === 'postgres') return this.#enqueue(() => reshaper.alter(shape, steps));
+    if (!this.#inTransaction) return reshaper.alter(shape, steps);
+
+    // MySQL's DDL would commit half a UOW. So that is undone, and read again into the altered table.
+    await connection.control('ROLLBACK');
+    const usesOldNames = [...this.#written].some((writer) => qualifiedName(writer.shape) === name);
+    if (usesOldNames && steps.some(({ kind }) => kind === 'rename')) throw new RunAgain(name);
+    await reshaper.alter(shape, steps);
+    throw new RunAgain();
+  }
+
+  async #refit(shape: TableShape, known: KnownColumn[]): Promise<() => Promise<void>> {
+    const empty = await (await this.#connect()).reshaper.refit(shape, known);
+    return () => empty().then(() => this.#lot?.clear(qualifiedName(shape)));
+  }
+
   #connect() {
     return (this.#connected ??= this.#dialect.connect().then(async (connection) => {
       const { instance, defaultSchema } = await connection.describeServer();
       const { database } = this.#dialect;
-      return { connection, instance, tables: new TargetTables(this.#spec, { connection, database, defaultSchema }) };
+      const tables = new TargetTables(this.#spec, { connection, database, defaultSchema });
+      return { connection, instance, tables, reshaper: new Reshaper(connection, tables) };
     }));
   }
 }

@@ -8,11 +8,15 @@ import type { Ordering, RowEdit, SqlConnection, Statement, Step, TableWriter } f
 
 export interface TableChange extends RowEdit {
   table: TableWriter;
+  /** Set for one that is known to be refused, and is to be parked. */
+  refused?: TailraceError;
 }
 
 /** Changes in source order, and the set-based statements that have their effect. */
 export interface Plan {
   changes: TableChange[];
+  /** Those of the changes, perhaps with repeats. */
+  writers: TableWriter[];
   /** `rows` is how many each must touch. A truncate has no such number. Undefined if the changes must be split. */
   statements: { run: Statement; rows: number | undefined }[] | undefined;
 }
@@ -91,9 +95,11 @@ export function planChanges(changes: TableChange[]): Plan {
     previousIsOrdered = ordered;
   }
   finishRun();
-  if (steps.some(([, ofTable]) => !ofTable)) return { changes, statements: undefined };
+  const writers = steps.map(([table]) => table);
+  if (steps.some(([, ofTable]) => !ofTable)) return { changes, writers, statements: undefined };
   return {
     changes,
+    writers,
     statements: steps.flatMap(([table, ofTable]) => ofTable!.map((step) => statementFor(table, step))),
   };
 }
@@ -137,18 +143,24 @@ function statementFor(table: TableWriter, step: Step): { run: Statement; rows: n
  * conflict that only collapsing caused, or else ends at the first change that the target refuses in source order.
  * The `first` plan of a transaction needs no savepoint, and savepoints never nest.
  */
-export async function runPlan(connection: SqlConnection, { changes, statements }: Plan, first: boolean): Promise<void> {
-  if (statements) {
-    if (!first) await connection.control('SAVEPOINT batch');
-    const cause = await attempt(connection, statements);
-    if (cause === undefined) return first ? undefined : connection.control('RELEASE SAVEPOINT batch');
-    if (changes.length === 1) throw refusal(changes[0]!, cause);
-    const undo = first ? ['ROLLBACK', 'BEGIN'] : ['ROLLBACK TO SAVEPOINT batch', 'RELEASE SAVEPOINT batch'];
-    for (const sql of undo) await connection.control(sql);
-  }
+export async function runPlan(connection: SqlConnection, plan: Plan, first: boolean): Promise<void> {
+  const { changes } = plan;
+  const cause = await tryPlan(connection, plan, first);
+  if (cause === undefined) return;
+  if (changes.length === 1) throw refusal(changes[0]!, cause);
   const middle = changes.length >> 1;
   await runPlan(connection, planChanges(changes.slice(0, middle)), first);
   await runPlan(connection, planChanges(changes.slice(middle)), false);
+}
+
+/** Runs all of a plan, or none of it and returns why. */
+export async function tryPlan(connection: SqlConnection, { statements }: Plan, first: boolean): Promise<Refusal | undefined> {
+  if (!statements) return { message: 'its changes of key collide.' };
+  if (!first) await connection.control('SAVEPOINT batch');
+  const cause = await attempt(connection, statements);
+  if (cause) for (const sql of first ? ['ROLLBACK', 'BEGIN'] : ['ROLLBACK TO SAVEPOINT batch']) await connection.control(sql);
+  if (!first) await connection.control('RELEASE SAVEPOINT batch');
+  return cause;
 }
 
 interface Refusal {

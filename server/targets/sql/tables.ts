@@ -1,6 +1,7 @@
-import { qualifiedName, type TableName, type TableShape } from '@/server/changes/table';
+import { type Column, qualifiedName, type TableName, type TableShape } from '@/server/changes/table';
 import { requirePassed } from '@/server/checks';
 import { describeProblem, TailraceError } from '@/server/errors';
+import { knownColumns } from '@/server/targets/column-history';
 import type { ApplicationState, TableState } from '@/server/targets/target';
 import type { SqlConnection, SqlTargetSpec, TableWriter, TargetTable } from './dialect';
 import { findMisfit, type Misfit } from './fit';
@@ -34,9 +35,10 @@ export class TargetTables {
     readonly server: Server,
   ) {}
 
-  nameOf({ database, schema, name }: TableShape): TableName {
+  nameOf({ database, schema, name, target }: TableShape): TableName {
     const keepsSchema = database === 'postgres' && this.server.database === 'postgres';
-    return { schema: this.spec.targetSchema ?? (keepsSchema ? schema : this.server.defaultSchema), name };
+    const usual = this.spec.targetSchema ?? (keepsSchema ? schema : this.server.defaultSchema);
+    return { schema: target?.schema ?? usual, name: target?.name ?? name };
   }
 
   /** As it was when last described. */
@@ -76,24 +78,37 @@ export class TargetTables {
     for (const [name, { columns }] of Object.entries(state?.tables ?? {})) this.#delivered.set(name, columns);
   }
 
-  misfit(shape: TableShape): Misfit | undefined {
-    const table = this.get(shape);
-    if (!table) return { message: 'it does not exist.', fix: 'Start the extraction again.' };
-    return findMisfit(table, shape, this.#delivered.get(qualifiedName(shape)) ?? []);
+  deliveredColumns(name: string): TableState['columns'] {
+    return this.#delivered.get(name) ?? [];
   }
 
-  route(shape: TableShape): Route {
-    const [name, misfit] = [qualifiedName(shape), this.misfit(shape)];
+  misfit(shape: TableShape, retyped?: Column[]): Misfit | undefined {
     const table = this.get(shape);
-    requirePassed(table?.faults(shape) ?? []);
-    if (!table || misfit) {
-      const message = `The target table for ${name} does not fit: ${misfit?.message}`;
-      throw new TailraceError('shape-mismatch', message, misfit?.fix);
-    }
-    const columns = shape.columns.map(({ id, name }): [number, string] => [id, name]);
-    this.#delivered.set(name, columns);
+    if (!table) return { message: 'it does not exist.', fix: 'Start the extraction again.' };
+    return findMisfit(table, shape, this.deliveredColumns(qualifiedName(shape)), retyped);
+  }
+
+  /** For a table that is to be emptied, in which it no longer matters what a column held. */
+  requireFit(shape: TableShape, retyped: Column[]): void {
+    this.#delivered.set(qualifiedName(shape), []);
+    this.#fitting(shape, retyped);
+  }
+
+  /** A shape that is not the table's `latest` teaches nothing about its columns. */
+  route(shape: TableShape, latest = true): Route {
+    const [name, table] = [qualifiedName(shape), this.#fitting(shape)];
+    if (latest) this.#delivered.set(name, knownColumns(shape.columns));
     const writer = table.writer(shape);
-    const lenient = new LenientWriter(writer, writer.ordering === 'none' && table.columns.length === columns.length);
+    const replaceable = writer.ordering === 'none' && table.columns.length === shape.columns.length;
+    const lenient = new LenientWriter(writer, replaceable);
     return { name, writer, lenient, guard: RowGuard.for(table, shape, this.spec.valuePolicies) };
+  }
+
+  #fitting(shape: TableShape, retyped?: Column[]): TargetTable {
+    const [table, misfit] = [this.get(shape), this.misfit(shape, retyped)];
+    requirePassed(table?.faults(shape) ?? []);
+    if (table && !misfit) return table;
+    const message = `The target table for ${qualifiedName(shape)} does not fit: ${misfit?.message}`;
+    throw new TailraceError('shape-mismatch', message, misfit?.fix);
   }
 }

@@ -7,7 +7,11 @@ function summary(sql: string, quoting = {}): string {
   const statement = parseStatement(new SqlTokens(sql, 'd', { ansiQuotes: false, backslashEscapes: true, ...quoting }));
   const parts = statement.kind === 'other' ? statement.effects : [statement];
   const text = (value: unknown) => (typeof value === 'string' ? value : Object.values(value as object).join('.'));
-  return parts.map((part) => Object.values(part).map(text).join(' ')).join('; ');
+  const words = (part: (typeof parts)[number]) =>
+    part.kind === 'alter'
+      ? ['alter', text(part.table), ...part.columns.map(([from, to]) => `${from}>${to ?? ''}`), ...part.unlogged.map(({ kind }) => kind)]
+      : Object.values(part).map(text);
+  return parts.map((part) => words(part).join(' ')).join('; ');
 }
 
 test.each([
@@ -23,10 +27,14 @@ test.each([
   ['DROP SCHEMA IF EXISTS e', 'drop-database e'],
   ['RENAME TABLE t WAIT 1 TO e.u, v TO t', 'rename d.t e.u; rename d.v d.t'],
   ['RENAME USER a TO b', ''],
-  ['ALTER TABLE t RENAME COLUMN a TO b, ADD c decimal(5,2) DEFAULT NULL, RENAME u', 'alter d.t; rename d.t d.u'],
-  ['ALTER TABLE t ADD (a int, b int NOT NULL), ADD PRIMARY KEY (a)', 'alter d.t; fill-column d.t'],
-  ['ALTER TABLE t EXCHANGE PARTITION p WITH TABLE u', 'alter d.t; move-rows d.t; move-rows d.u'],
-  ['ALTER TABLE t DROP PARTITION p0, p1', 'alter d.t; move-rows d.t'],
+  ['ALTER TABLE t RENAME COLUMN a TO b, ADD c decimal(5,2) DEFAULT NULL, RENAME u', 'alter d.t a>b; rename d.t d.u'],
+  ['ALTER TABLE t CHANGE COLUMN IF EXISTS `a b` c enum("x", "y"), DROP d, DROP KEY k, CHANGE e e int', 'alter d.t a b>c d>'],
+  ['ALTER TABLE t MODIFY a int AS (b + 1) STORED, MODIFY c bigint NOT NULL DEFAULT 1', 'alter d.t filled'],
+  ['ALTER IGNORE TABLE t ADD UNIQUE (a)', 'alter d.t removed'],
+  ['ALTER TABLE t CONVERT TABLE u TO PARTITION p VALUES LESS THAN (9)', 'alter d.t filled; alter d.u removed'],
+  ['ALTER TABLE t ADD (a int, b int NOT NULL), ADD PRIMARY KEY (a)', 'alter d.t filled'],
+  ['ALTER TABLE t EXCHANGE PARTITION p WITH TABLE u', 'alter d.t removed; alter d.u removed'],
+  ['ALTER TABLE t DROP PARTITION p0, p1', 'alter d.t removed'],
   ['ALTER TABLE t TRUNCATE PARTITION ALL', 'alter d.t; truncate d.t'],
   ['ALTER TABLE t CONVERT TO CHARACTER SET utf8mb4', 'alter d.t'],
   ['INSERT IGNORE sums SELECT * FROM t', 'write d.sums'],
@@ -48,7 +56,7 @@ test("quotes mean what the session's sql_mode says", () => {
 });
 
 test('any run of words comes to an end', () => {
-  const words = "ALTER TABLE DROP RENAME TO CREATE UPDATE SET ADD IF ( ) , . ' ` /* */ -- \\ t".split(' ');
+  const words = "ALTER TABLE DROP RENAME CHANGE COLUMN TO CREATE UPDATE SET ADD IF ( ) , . ' ` /* */ -- \\ t".split(' ');
   fc.assert(
     fc.property(
       fc.array(fc.constantFrom(...words), { maxLength: 12 }),

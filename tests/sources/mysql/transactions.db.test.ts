@@ -1,5 +1,6 @@
 import { join } from 'node:path';
 import { describe, expect, onTestFinished, test, vi } from 'vitest';
+import { noticeOf } from '@/server/changes/notice';
 import { readBinlogFile } from '@/server/sources/mysql/binlog-file';
 import { Decoded, decodeStream } from '@/tests/support/blocks';
 import { missing, mysqlVersions } from '@/tests/support/servers';
@@ -206,15 +207,18 @@ describe.each(mysqlVersions)('transactions on %s', (version) => {
     expect(changes.map(({ op, after }) => after?.id ?? op)).toEqual(['truncate', '2', 'truncate', '3', 'truncate']);
   });
 
-  test('warns of DDL that moves or fills rows unseen', async () => {
+  test('tells in the stream of DDL that renames columns, or moves or fills rows unseen', async () => {
     const { capture, run } = await setUp();
-    await run(`ALTER TABLE t ADD a int, ADD KEY (n); ALTER TABLE t PARTITION BY HASH (id) PARTITIONS 2; ${add(1)}`);
-    const onHealth = vi.fn();
-    await capture.read({ onHealth });
-    expect(onHealth.mock.lastCall![0].warnings).toEqual([]);
-    await run('ALTER TABLE t ADD b int DEFAULT 1; ALTER TABLE t TRUNCATE PARTITION p1');
-    await capture.read({ onHealth });
-    expect(onHealth.mock.lastCall![0].warnings).toMatchObject([{ name: 'new-column' }, { name: 'partitions' }]);
+    await run(`ALTER TABLE t ADD a int, ADD KEY (n); ALTER TABLE t PARTITION BY HASH (id) PARTITIONS 2; ${add(1)};
+      ALTER TABLE t ADD b int DEFAULT 1, CHANGE a c int; ALTER TABLE t TRUNCATE PARTITION p1; ${add(2)}`);
+    const { shapes, changes } = await capture.read();
+    expect(shapes.map((shape) => noticeOf(shape) ?? shape.columns.at(-1)!.name)).toMatchObject([
+      'a',
+      { columns: [['a', 'c']], unlogged: [{ kind: 'filled' }] },
+      { columns: [], unlogged: [{ kind: 'removed' }] },
+      'b',
+    ]);
+    expect(changes).toHaveLength(2);
   });
 
   if (hasGtids)

@@ -211,30 +211,10 @@ describe.skipIf(missing('postgres-18'))('a PostgreSQL stream', () => {
   });
 
   describe('warnings', () => {
-    const PARTITIONED = `CREATE TABLE t (id int PRIMARY KEY) PARTITION BY LIST (id); CREATE TABLE leaf PARTITION OF t DEFAULT`;
-
-    const FILLED = 'CREATE TABLE u (id int PRIMARY KEY); INSERT INTO u VALUES (1)';
-
-    test('none for a new partition that is empty', async () => {
-      const skip = useFastClock();
-      const { database, capture } = await setUp(PARTITIONED);
-      const { health, started } = follow(capture);
-      await started();
-      for (const sql of ['CREATE TABLE next PARTITION OF t FOR VALUES IN (1)', 'INSERT INTO t VALUES (1)']) {
-        await database.run(sql);
-        const rounds = health.length;
-        await poll(() => (skip(5), health.length)).toBeGreaterThan(rounds + 1);
-      }
-      expect(health.flatMap(({ warnings }) => warnings)).toEqual([]);
-    });
-
     test.each([
       ['replica-identity', 'ALTER TABLE t DROP CONSTRAINT t_pkey', TABLE],
       ['table-exists', 'DROP TABLE t', TABLE],
       ['table-exists', 'ALTER TABLE t RENAME TO u', TABLE],
-      ['partitions', 'ALTER TABLE t DETACH PARTITION leaf', PARTITIONED],
-      ['partitions', 'TRUNCATE leaf', PARTITIONED],
-      ['partitions', 'ALTER TABLE t ATTACH PARTITION u FOR VALUES IN (1)', `${PARTITIONED}; ${FILLED}`],
     ])('%s, on the timer, after %s', async (name, change, tables) => {
       const skip = useFastClock();
       const { database, capture } = await setUp(tables);

@@ -1,5 +1,6 @@
 import { type Block, RecordKind } from '@/server/changes/block';
 import { BlockBuilder } from '@/server/changes/block-builder';
+import { noticeOf } from '@/server/changes/notice';
 import type { TableName, TableShape } from '@/server/changes/table';
 import { TailraceError } from '@/server/errors';
 import { Malformed } from '@/server/sources/mysql/faults';
@@ -20,14 +21,22 @@ export interface FollowedTable extends TableName {
   current?: { layout: Buffer; writer: RowWriter };
   /** The last shape in the blocks. */
   announced?: TableShape;
+  /** A notice has taken that shape's place since. */
+  noticed?: boolean;
+}
+
+/** The table that a statement empties or, if the shape is a notice, alters. */
+export interface Outcome {
+  table: FollowedTable;
+  shape: TableShape;
 }
 
 /** Which tables a decoder follows, and what statements mean for them. */
 export interface Tables {
   find(name: TableName): FollowedTable | undefined;
   writerFor(map: TableMap<FollowedTable>): Promise<RowWriter>;
-  /** Returns the table that the statement empties, if any. Throws if its changes cannot be followed. */
-  apply(effect: Effect, position: Buffer): Promise<{ table: FollowedTable; shape: TableShape } | undefined>;
+  /** Throws if the statement's changes cannot be followed. */
+  apply(effect: Effect, position: Buffer): Promise<Outcome | undefined>;
 }
 
 export function isFollowedAt(table: FollowedTable, position: Buffer): boolean {
@@ -171,14 +180,18 @@ export class BinlogDecoder {
     this.#current = undefined;
   }
 
-  #announce(table: FollowedTable, shape: TableShape): void {
+  #begin(): void {
     const { builder, tracker } = this;
-    if (!this.#begun)
-      builder.begin(tracker.position, tracker.keptRestart, this.#current!.commitTimeUs, idOf(this.#current!));
+    builder.begin(tracker.position, tracker.keptRestart, this.#current!.commitTimeUs, idOf(this.#current!));
     this.#begun = true;
-    if (table.announced === shape) return;
-    if (JSON.stringify(table.announced) !== JSON.stringify(shape)) builder.shape(table.handle, shape);
+  }
+
+  #announce(table: FollowedTable, shape: TableShape): void {
+    if (!this.#begun) this.#begin();
+    if (table.announced === shape && !table.noticed) return;
+    if (table.noticed || JSON.stringify(table.announced) !== JSON.stringify(shape)) this.builder.shape(table.handle, shape);
     table.announced = shape;
+    table.noticed = false;
   }
 
   #writeRows({ map: { table }, format, start, end }: Rows<FollowedTable>, bytes: Buffer): void {
@@ -189,10 +202,16 @@ export class BinlogDecoder {
   }
 
   async #writeEffect(effect: Effect): Promise<void> {
-    const emptied = await this.tables.apply(effect, this.tracker.position);
-    if (!emptied) return;
-    this.#announce(emptied.table, emptied.shape);
-    this.builder.startChange(RecordKind.Truncate, emptied.table.handle);
+    const outcome = await this.tables.apply(effect, this.tracker.position);
+    if (!outcome) return;
+    const { table, shape } = outcome;
+    if (noticeOf(shape)) {
+      if (!this.#begun) this.#begin();
+      table.noticed = true;
+      return this.builder.shape(table.handle, shape);
+    }
+    this.#announce(table, shape);
+    this.builder.startChange(RecordKind.Truncate, table.handle);
     this.builder.startAfter();
     this.builder.endChange();
   }

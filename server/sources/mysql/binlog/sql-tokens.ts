@@ -53,6 +53,13 @@ export class SqlTokens {
     while (this.take(...words));
   }
 
+  /** Moves past IF EXISTS or IF NOT EXISTS. */
+  takeCondition(): boolean {
+    const conditional = this.take('IF');
+    if (conditional) this.skip('NOT', 'EXISTS');
+    return conditional;
+  }
+
   /** Stops at one of `words` outside brackets. False if the statement ends first. */
   seek(...words: string[]): boolean {
     for (let depth = 0; this.word !== undefined; this.advance()) {

@@ -1,11 +1,11 @@
 import type { TableName } from '@/server/changes/table';
+import { type Alterations, readClause } from './alter-clauses';
 import type { SqlTokens } from './sql-tokens';
 
 /** What a statement does to a table. `write` changes rows that are not logged. */
 export type Effect =
-  | { kind: 'truncate' | 'drop' | 'create' | 'create-if-missing' | 'alter' | 'write'; table: TableName }
-  /** DDL that removes, adds or fills rows without logging them. */
-  | { kind: 'move-rows' | 'fill-column'; table: TableName }
+  | { kind: 'truncate' | 'drop' | 'create' | 'create-if-missing' | 'write'; table: TableName }
+  | ({ kind: 'alter'; table: TableName } & Alterations)
   | { kind: 'rename'; table: TableName; to: TableName }
   | { kind: 'drop-database'; schema: string }
   | { kind: 'write-anywhere' };
@@ -81,18 +81,11 @@ function namesBefore(tokens: SqlTokens, end: string): TableName[] {
   return names;
 }
 
-/** IF EXISTS or IF NOT EXISTS. */
-function takeCondition(tokens: SqlTokens): boolean {
-  const conditional = tokens.take('IF');
-  if (conditional) tokens.skip('NOT', 'EXISTS');
-  return conditional;
-}
-
 function readCreate(tokens: SqlTokens): Effect[] {
   const replaces = tokens.take('OR') && tokens.take('REPLACE');
   if (replaces && tokens.take('DATABASE', 'SCHEMA')) return [{ kind: 'drop-database', schema: tokens.table().name }];
   if (!tokens.take('TABLE')) return [];
-  const kind = takeCondition(tokens) ? 'create-if-missing' : 'create';
+  const kind = tokens.takeCondition() ? 'create-if-missing' : 'create';
   const table = tokens.table();
   // In row format the server leaves the SELECT out, and logs its rows.
   while (tokens.current) if (tokens.advance()?.word === 'SELECT') return [write(table)];
@@ -102,7 +95,7 @@ function readCreate(tokens: SqlTokens): Effect[] {
 function readDrop(tokens: SqlTokens): Effect[] {
   const isDatabase = tokens.take('DATABASE', 'SCHEMA');
   if (!isDatabase && !tokens.take('TABLE', 'TABLES')) return [];
-  takeCondition(tokens);
+  tokens.takeCondition();
   if (isDatabase) return [{ kind: 'drop-database', schema: tokens.table().name }];
   const effects: Effect[] = [];
   do effects.push({ kind: 'drop', table: tokens.table() });
@@ -112,7 +105,7 @@ function readDrop(tokens: SqlTokens): Effect[] {
 
 function readRenames(tokens: SqlTokens): Effect[] {
   const effects: Effect[] = [];
-  takeCondition(tokens);
+  tokens.takeCondition();
   do {
     const table = tokens.table();
     tokens.seek('TO');
@@ -122,62 +115,18 @@ function readRenames(tokens: SqlTokens): Effect[] {
   return effects;
 }
 
-const NOT_COLUMNS = [
-  'INDEX',
-  'KEY',
-  'PRIMARY',
-  'UNIQUE',
-  'FULLTEXT',
-  'SPATIAL',
-  'CONSTRAINT',
-  'FOREIGN',
-  'CHECK',
-  'PARTITION',
-];
-
 function readAlter(tokens: SqlTokens): Effect[] {
   tokens.take('ONLINE');
-  // IGNORE deletes the rows that a new unique key would refuse.
   const ignores = tokens.take('IGNORE');
   if (!tokens.take('TABLE')) return [];
-  takeCondition(tokens);
+  tokens.takeCondition();
   const table = tokens.table();
   if (tokens.take('WAIT')) tokens.advance();
   tokens.take('NOWAIT');
-  const effects: Effect[] = [{ kind: ignores ? 'move-rows' : 'alter', table }];
-  do effects.push(...readAlteration(tokens, table));
+  const own: Alterations = { columns: [], unlogged: [] };
+  if (ignores) own.unlogged.push({ kind: 'removed', what: 'Dropped any rows that a new unique key refused' });
+  const others: Effect[] = [];
+  do others.push(...readClause(tokens, table, own));
   while (tokens.seek(',') && tokens.advance());
-  return effects;
-}
-
-function readAlteration(tokens: SqlTokens, table: TableName): Effect[] {
-  const moved = (name: TableName): Effect => ({ kind: 'move-rows', table: name });
-  if (tokens.take('RENAME')) {
-    if (tokens.take('COLUMN', 'INDEX', 'KEY')) return [];
-    tokens.take('TO', 'AS', '=');
-    return [{ kind: 'rename', table, to: tokens.table() }];
-  }
-  if (tokens.take('ADD'))
-    return !tokens.take(...NOT_COLUMNS) && fillsColumn(tokens) ? [{ kind: 'fill-column', table }] : [];
-  if (tokens.take('TRUNCATE')) {
-    tokens.take('PARTITION');
-    return [tokens.take('ALL') ? { kind: 'truncate', table } : moved(table)];
-  }
-  if (tokens.take('DROP', 'DISCARD', 'IMPORT')) return tokens.take('PARTITION', 'TABLESPACE') ? [moved(table)] : [];
-  if (!tokens.take('EXCHANGE', 'CONVERT') || tokens.take('TO') || !tokens.seek('TABLE')) return [];
-  tokens.advance();
-  return [moved(table), moved(tokens.table())];
-}
-
-/** Whether the rows that exist get something other than NULL in an added column. Reads to the clause's end. */
-function fillsColumn(tokens: SqlTokens): boolean {
-  let fills = false;
-  for (let depth = 0; tokens.current && (depth > 0 || tokens.word !== ',');) {
-    const { word } = tokens.advance()!;
-    depth += Number(word === '(') - Number(word === ')');
-    if (word === 'DEFAULT') fills ||= tokens.word !== 'NULL';
-    else if (word === 'NOT') fills ||= tokens.word === 'NULL';
-    else fills ||= ['AS', 'AUTO_INCREMENT', 'SERIAL', 'PRIMARY'].includes(word);
-  }
-  return fills;
+  return [{ kind: 'alter', table, ...own }, ...others];
 }

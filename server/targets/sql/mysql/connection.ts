@@ -1,6 +1,6 @@
 import type { TableName, TableShape } from '@/server/changes/table';
 import { type Check, check, summarize } from '@/server/checks';
-import { quoteTable } from '@/server/databases/mysql/quoting';
+import { quoteName, quoteTable, quoteText } from '@/server/databases/mysql/quoting';
 import { instanceOf, type MysqlSession, SessionSet } from '@/server/databases/mysql/session';
 import { TailraceError } from '@/server/errors';
 import type { SqlConnection, SqlDialect, SqlTargetSpec, StoredState, TargetTable } from '@/server/targets/sql/dialect';
@@ -9,7 +9,7 @@ import type { ApplicationState } from '@/server/targets/target';
 import { createSql, createTables } from './create-table';
 import { Grants, TABLE_PRIVILEGES } from './grants';
 import { MISREADS_JSON_SQL } from './json-numbers';
-import { StateTable } from './state-table';
+import { hasTable, StateTable } from './state-table';
 import { StrictSession, type Transport } from './statements';
 import { findTargetTables } from './target-table';
 
@@ -44,6 +44,7 @@ export function mysqlDialect(spec: SqlTargetSpec): SqlDialect {
 
 export class MysqlConnection implements SqlConnection {
   readonly database = 'mysql';
+  readonly quoting = { quoteName, quoteTable, quoteText };
   readonly #session: MysqlSession;
 
   constructor(
@@ -57,6 +58,14 @@ export class MysqlConnection implements SqlConnection {
 
   get stateTable(): string {
     return quoteTable({ schema: this.state.schema, name: STATE_TABLE });
+  }
+
+  get ownSchema(): string {
+    return this.state.schema;
+  }
+
+  hasTable(table: TableName): Promise<boolean> {
+    return hasTable(this.#session, table);
   }
 
   query<Row>(sql: string): Promise<Row[]> {

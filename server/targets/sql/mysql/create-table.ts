@@ -97,12 +97,19 @@ function stringTypeOf(sql: string): StringType | undefined {
   return /^[a-z]*(text|blob)$/.test(sql) ? { binary: sql.endsWith('blob'), length: Infinity } : undefined;
 }
 
-export function createSql(name: TableName, shape: TableShape, server: ServerInfo): string {
+/** Each column's type, within what a row and an index can hold. */
+export function columnTypes(shape: TableShape, server: ServerInfo): string[] {
   const { columns, key, primaryKey } = shape;
   const types = columns.map((column) => columnTypeFor(column, shape, server));
-  const keyed = [...primaryKey, ...key];
   for (const index of [primaryKey, key]) shortenForIndex(types, index);
-  makeRowFit(types, keyed);
+  makeRowFit(types, [...primaryKey, ...key]);
+  return types;
+}
+
+export function createSql(name: TableName, shape: TableShape, server: ServerInfo): string {
+  const { columns, key, primaryKey } = shape;
+  const types = columnTypes(shape, server);
+  const keyed = [...primaryKey, ...key];
   const definitions = types.map(
     (type, at) => `${quoteName(columns[at]!.name)} ${type} ${keyed.includes(at) ? 'NOT NULL' : 'NULL'}`,
   );

@@ -1,3 +1,4 @@
+import type { TableName } from '@/server/changes/table';
 import { hasErrno } from '@/server/databases/mysql/errors';
 import { quoteTable } from '@/server/databases/mysql/quoting';
 import type { MysqlSession } from '@/server/databases/mysql/session';
@@ -21,6 +22,11 @@ const KILL_DENIED = 1095;
 /** One for the writer's own connection, and the rest for its loaders. */
 const LOCKS = 32;
 
+export async function hasTable(session: MysqlSession, { schema, name }: TableName): Promise<boolean> {
+  const sql = 'SELECT 1 FROM information_schema.TABLES WHERE TABLE_SCHEMA = ? AND TABLE_NAME = ?';
+  return (await session.query(sql, [schema, name])).length > 0;
+}
+
 /**
  * One application's row of restart tokens, and its fence. Each of a writer's connections holds one of a set of named
  * locks. A new writer ends whoever holds any, and raises the epoch, which turns away those that come back.
@@ -42,9 +48,8 @@ export class StateTable {
     this.#locks = Array.from({ length: LOCKS }, (_, at) => `${prefix} ${at}`);
   }
 
-  async exists(session: MysqlSession): Promise<boolean> {
-    const sql = 'SELECT 1 FROM information_schema.TABLES WHERE TABLE_SCHEMA = ? AND TABLE_NAME = ?';
-    return (await session.query(sql, [this.schema, STATE_TABLE])).length > 0;
+  exists(session: MysqlSession): Promise<boolean> {
+    return hasTable(session, { schema: this.schema, name: STATE_TABLE });
   }
 
   async read(session: MysqlSession): Promise<StoredState | undefined> {

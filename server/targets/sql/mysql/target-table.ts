@@ -6,7 +6,8 @@ import type { MysqlSession } from '@/server/databases/mysql/session';
 import type { SqlTargetSpec, TargetColumn, TargetTable } from '@/server/targets/sql/dialect';
 import { cascadeOrdering } from '@/server/targets/sql/planner';
 import { unindexedKey } from '@/server/targets/sql/table-checks';
-import { columnTypeFor } from './create-table';
+import { alterationSql } from './alter-table';
+import { columnTypeFor, columnTypes } from './create-table';
 import { Grants, TABLE_PRIVILEGES } from './grants';
 import type { StrictSession } from './statements';
 import { MysqlTableWriter, strictOf } from './table-writer';
@@ -102,7 +103,7 @@ function targetTable(
     name: table.name,
     columns: table.columns.map((column) => {
       const filled = column.nullable || column.hasDefault || column.autoIncrement || column.generated;
-      return { ...column, required: !filled };
+      return { ...column, required: !filled, computed: column.generated || column.autoIncrement };
     }),
     inCascade: behaviour.cascadingColumns.length + behaviour.cascadingKeys.length > 0,
     faults: (shape) => faultsOf(table, behaviour, context, shape),
@@ -116,6 +117,12 @@ function targetTable(
       rename: (from, to) => `${alter} RENAME COLUMN ${quoteName(from)} TO ${quoteName(to)}`,
       drop: (name) => `${alter} DROP COLUMN ${quoteName(name)}`,
     },
+    alterGrant: grants.fix(['ALTER', 'CREATE', 'INSERT'], table),
+    mirrors(source, { nativeType, columnType }, shape) {
+      const type = columnTypes(shape, strict.session.server)[shape.columns.indexOf(source)]!;
+      return type === columnType || type.replace('(0)', '') === nativeType;
+    },
+    alterationSql: (connection, steps, shape) => alterationSql(strictOf(connection).session, table, steps, shape),
     writer(shape) {
       const cascades = cascadeOrdering(shape, behaviour.cascadingColumns);
       return new MysqlTableWriter(shape, table, {

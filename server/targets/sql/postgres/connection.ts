@@ -1,7 +1,7 @@
 import type { TableName, TableShape } from '@/server/changes/table';
 import { type Check, summarize } from '@/server/checks';
 import { hasSqlState } from '@/server/databases/postgres/errors';
-import { quoteName, quoteTable } from '@/server/databases/postgres/quoting';
+import { quoteName, quoteTable, quoteText } from '@/server/databases/postgres/quoting';
 import { instanceOf, type PostgresSession, SessionSet } from '@/server/databases/postgres/session';
 import type { SqlConnection, SqlDialect, SqlTargetSpec, StoredState, TargetTable } from '@/server/targets/sql/dialect';
 import { STATE_TABLE } from '@/server/targets/sql/fence';
@@ -29,6 +29,7 @@ interface StateHome {
 
 export class PostgresConnection implements SqlConnection {
   readonly database = 'postgres';
+  readonly quoting = { quoteName, quoteTable, quoteText };
 
   private constructor(
     readonly session: PostgresSession,
@@ -49,6 +50,15 @@ export class PostgresConnection implements SqlConnection {
 
   get stateTable(): string {
     return quoteTable({ schema: this.state.schema, name: STATE_TABLE });
+  }
+
+  get ownSchema(): string {
+    return this.state.schema;
+  }
+
+  async hasTable({ schema, name }: TableName): Promise<boolean> {
+    const sql = 'SELECT FROM pg_class JOIN pg_namespace n ON n.oid = relnamespace WHERE nspname = $1 AND relname = $2';
+    return (await this.session.execute(sql, [schema, name])) > 0;
   }
 
   query<Row>(sql: string): Promise<Row[]> {

@@ -38,14 +38,16 @@ export async function createTables(
 }
 
 /** `known` are the source's types that the target has too. */
+export function columnTypeFor({ type, nativeType }: Column, { database }: TableShape, known: Set<string>): string {
+  return database === 'postgres' && known.has(nativeType) ? nativeType : builtInType(type, database);
+}
+
 export function createSql(name: TableName, shape: TableShape, known: Set<string>, loaded: boolean): string {
   refuseLongNames(name, shape);
   const sameDatabase = shape.database === 'postgres';
-  const typeOf = ({ type, nativeType }: Column) =>
-    sameDatabase && known.has(nativeType) ? nativeType : builtInType(type, shape.database);
   const columns = shape.columns.map((column) => ({
     id: column.id,
-    sql: `${quoteName(column.name)} ${typeOf(column)}`,
+    sql: `${quoteName(column.name)} ${columnTypeFor(column, shape, known)}`,
   }));
   for (const { id, name, nativeType, expression } of sameDatabase ? (shape.computed ?? []) : []) {
     const next = columns.findIndex((column) => column.id > id);
@@ -74,7 +76,7 @@ export async function createSchemas(session: PostgresSession, schemas: string[])
 }
 
 /** The server would shorten them without an error. */
-function refuseLongNames(table: TableName, { columns }: TableShape): void {
+export function refuseLongNames(table: TableName, { columns }: TableShape): void {
   const names = [table.schema, table.name, ...columns.map(({ name }) => name)];
   const long = names.find((name) => Buffer.byteLength(name) > MAX_NAME_BYTES);
   if (long === undefined) return;

@@ -6,6 +6,8 @@ import type { PostgresSession } from '@/server/databases/postgres/session';
 import type { Ordering, TargetTable } from '@/server/targets/sql/dialect';
 import { cascadeOrdering } from '@/server/targets/sql/planner';
 import { keyIsUnique, unindexedKey } from '@/server/targets/sql/table-checks';
+import { alterationSql } from './alter-table';
+import type { PostgresConnection } from './connection';
 import { addKeys, KEYS_PENDING } from './create-table';
 import { PostgresTableWriter, sessionOf } from './table-writer';
 import { builtInType, holds, limits } from './types';
@@ -82,7 +84,7 @@ function targetTable(table: CatalogTable, behaviour: Behaviour): TargetTable {
   return {
     schema: table.schema,
     name: table.name,
-    columns: table.columns.map((column) => ({ ...column, required: behaviour.required.includes(column.name) })),
+    columns: table.columns.map((column) => ({ ...column, required: behaviour.required.includes(column.name), computed: column.generated !== '' || column.identity === 'always' })),
     inCascade: behaviour.inCascade,
     faults: (shape) => faultsOf(table, behaviour, shape),
     holds,
@@ -93,6 +95,9 @@ function targetTable(table: CatalogTable, behaviour: Behaviour): TargetTable {
       rename: (from, to) => `${alter} RENAME COLUMN ${quoteName(from)} TO ${quoteName(to)}`,
       drop: (name) => `${alter} DROP COLUMN ${quoteName(name)}`,
     },
+    alterGrant: table.owned ? undefined : `${alter} OWNER TO ${quoteName(behaviour.user)};`,
+    mirrors: (source, target, shape) => target.nativeType === typeOf(source, shape),
+    alterationSql: (connection, steps, shape) => alterationSql(connection as PostgresConnection, table, steps, shape),
     writer(shape) {
       const cascades = cascadeOrdering(shape, behaviour.cascadingColumns);
       const ordering: Ordering = behaviour.fires ? 'all' : cascades;
