@@ -63,6 +63,7 @@ CREATE TABLE "Group" (
     "revision" INTEGER NOT NULL DEFAULT 1,
     "sealedSecrets" TEXT,
     "createdAt" TIMESTAMP(3) NOT NULL DEFAULT CURRENT_TIMESTAMP,
+    "skippedTables" JSONB,
 
     CONSTRAINT "Group_pkey" PRIMARY KEY ("name")
 );
@@ -78,6 +79,7 @@ CREATE TABLE "Registration" (
     "since" JSONB,
     "logged" JSONB,
     "createdAt" TIMESTAMP(3) NOT NULL DEFAULT CURRENT_TIMESTAMP,
+    "footprint" JSONB,
 
     CONSTRAINT "Registration_pkey" PRIMARY KEY ("id")
 );
@@ -172,6 +174,20 @@ CREATE TABLE "LogFile" (
     CONSTRAINT "LogFile_pkey" PRIMARY KEY ("groupName","number")
 );
 
+CREATE TABLE "SchemaChange" (
+    "id" SERIAL NOT NULL,
+    "applicationName" TEXT NOT NULL,
+    "tableName" TEXT NOT NULL,
+    "position" TEXT NOT NULL,
+    "change" JSONB NOT NULL,
+    "state" TEXT NOT NULL,
+    "load" TEXT NOT NULL,
+    "decidedBy" TEXT,
+    "at" TIMESTAMP(3) NOT NULL DEFAULT CURRENT_TIMESTAMP,
+
+    CONSTRAINT "SchemaChange_pkey" PRIMARY KEY ("id")
+);
+
 CREATE TABLE "TokenHistory" (
     "id" SERIAL NOT NULL,
     "applicationName" TEXT NOT NULL,
@@ -250,6 +266,22 @@ CREATE TABLE "WorkflowRun" (
     CONSTRAINT "WorkflowRun_pkey" PRIMARY KEY ("id")
 );
 
+CREATE TABLE "Verification" (
+    "id" SERIAL NOT NULL,
+    "applicationId" TEXT NOT NULL,
+    "kind" TEXT NOT NULL,
+    "actor" TEXT NOT NULL,
+    "state" TEXT NOT NULL,
+    "progress" JSONB,
+    "outcome" JSONB,
+    "problem" JSONB,
+    "cancelledBy" TEXT,
+    "startedAt" TIMESTAMP(3) NOT NULL DEFAULT CURRENT_TIMESTAMP,
+    "endedAt" TIMESTAMP(3),
+
+    CONSTRAINT "Verification_pkey" PRIMARY KEY ("id")
+);
+
 CREATE TABLE "AlertSettings" (
     "id" INTEGER NOT NULL,
     "config" JSONB NOT NULL,
@@ -298,6 +330,8 @@ CREATE INDEX "LogFile_groupName_bytes_changes_uows_idx" ON "LogFile"("groupName"
 
 CREATE INDEX "LogFile_groupName_closedAt_lastCommitAt_firstCommitAt_numbe_idx" ON "LogFile"("groupName", "closedAt", "lastCommitAt", "firstCommitAt", "number");
 
+CREATE INDEX "SchemaChange_applicationName_state_idx" ON "SchemaChange"("applicationName", "state");
+
 CREATE INDEX "TokenHistory_applicationName_id_idx" ON "TokenHistory"("applicationName", "id");
 
 CREATE INDEX "TokenHistory_applicationName_tableName_id_idx" ON "TokenHistory"("applicationName", "tableName", "id");
@@ -315,6 +349,8 @@ CREATE INDEX "WorkerLogLine_kind_name_id_idx" ON "WorkerLogLine"("kind", "name",
 CREATE UNIQUE INDEX "WorkflowRun_activeName_key" ON "WorkflowRun"("activeName");
 
 CREATE INDEX "WorkflowRun_workflowName_id_idx" ON "WorkflowRun"("workflowName", "id");
+
+CREATE INDEX "Verification_applicationId_id_idx" ON "Verification"("applicationId", "id");
 
 CREATE UNIQUE INDEX "Alert_firingKey_key" ON "Alert"("firingKey");
 
@@ -340,6 +376,10 @@ ALTER TABLE "Application" ADD CONSTRAINT "Application_targetName_fkey" FOREIGN K
 
 ALTER TABLE "LogFile" ADD CONSTRAINT "LogFile_groupName_fkey" FOREIGN KEY ("groupName") REFERENCES "Group"("name") ON DELETE CASCADE ON UPDATE CASCADE;
 
+ALTER TABLE "SchemaChange" ADD CONSTRAINT "SchemaChange_applicationName_fkey" FOREIGN KEY ("applicationName") REFERENCES "Application"("name") ON DELETE CASCADE ON UPDATE CASCADE;
+
 ALTER TABLE "TokenHistory" ADD CONSTRAINT "TokenHistory_applicationName_fkey" FOREIGN KEY ("applicationName") REFERENCES "Application"("name") ON DELETE CASCADE ON UPDATE CASCADE;
+
+ALTER TABLE "Verification" ADD CONSTRAINT "Verification_applicationId_fkey" FOREIGN KEY ("applicationId") REFERENCES "Application"("id") ON DELETE CASCADE ON UPDATE CASCADE;
 
 ALTER TABLE "AlertNotice" ADD CONSTRAINT "AlertNotice_alertId_fkey" FOREIGN KEY ("alertId") REFERENCES "Alert"("id") ON DELETE CASCADE ON UPDATE CASCADE;

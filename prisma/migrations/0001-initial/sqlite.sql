@@ -55,6 +55,7 @@ CREATE TABLE "Group" (
     "revision" INTEGER NOT NULL DEFAULT 1,
     "sealedSecrets" TEXT,
     "createdAt" DATETIME NOT NULL DEFAULT CURRENT_TIMESTAMP,
+    "skippedTables" JSONB,
     CONSTRAINT "Group_connectionName_fkey" FOREIGN KEY ("connectionName") REFERENCES "Connection" ("name") ON DELETE RESTRICT ON UPDATE CASCADE
 );
 
@@ -69,6 +70,7 @@ CREATE TABLE "Registration" (
     "since" JSONB,
     "logged" JSONB,
     "createdAt" DATETIME NOT NULL DEFAULT CURRENT_TIMESTAMP,
+    "footprint" JSONB,
     CONSTRAINT "Registration_groupName_fkey" FOREIGN KEY ("groupName") REFERENCES "Group" ("name") ON DELETE CASCADE ON UPDATE CASCADE
 );
 
@@ -163,6 +165,19 @@ CREATE TABLE "LogFile" (
     CONSTRAINT "LogFile_groupName_fkey" FOREIGN KEY ("groupName") REFERENCES "Group" ("name") ON DELETE CASCADE ON UPDATE CASCADE
 );
 
+CREATE TABLE "SchemaChange" (
+    "id" INTEGER NOT NULL PRIMARY KEY AUTOINCREMENT,
+    "applicationName" TEXT NOT NULL,
+    "tableName" TEXT NOT NULL,
+    "position" TEXT NOT NULL,
+    "change" JSONB NOT NULL,
+    "state" TEXT NOT NULL,
+    "load" TEXT NOT NULL,
+    "decidedBy" TEXT,
+    "at" DATETIME NOT NULL DEFAULT CURRENT_TIMESTAMP,
+    CONSTRAINT "SchemaChange_applicationName_fkey" FOREIGN KEY ("applicationName") REFERENCES "Application" ("name") ON DELETE CASCADE ON UPDATE CASCADE
+);
+
 CREATE TABLE "TokenHistory" (
     "id" INTEGER NOT NULL PRIMARY KEY AUTOINCREMENT,
     "applicationName" TEXT NOT NULL,
@@ -232,6 +247,21 @@ CREATE TABLE "WorkflowRun" (
     "endedAt" DATETIME
 );
 
+CREATE TABLE "Verification" (
+    "id" INTEGER NOT NULL PRIMARY KEY AUTOINCREMENT,
+    "applicationId" TEXT NOT NULL,
+    "kind" TEXT NOT NULL,
+    "actor" TEXT NOT NULL,
+    "state" TEXT NOT NULL,
+    "progress" JSONB,
+    "outcome" JSONB,
+    "problem" JSONB,
+    "cancelledBy" TEXT,
+    "startedAt" DATETIME NOT NULL DEFAULT CURRENT_TIMESTAMP,
+    "endedAt" DATETIME,
+    CONSTRAINT "Verification_applicationId_fkey" FOREIGN KEY ("applicationId") REFERENCES "Application" ("id") ON DELETE CASCADE ON UPDATE CASCADE
+);
+
 CREATE TABLE "AlertSettings" (
     "id" INTEGER NOT NULL PRIMARY KEY AUTOINCREMENT,
     "config" JSONB NOT NULL,
@@ -275,6 +305,8 @@ CREATE INDEX "LogFile_groupName_bytes_changes_uows_idx" ON "LogFile"("groupName"
 
 CREATE INDEX "LogFile_groupName_closedAt_lastCommitAt_firstCommitAt_number_idx" ON "LogFile"("groupName", "closedAt", "lastCommitAt", "firstCommitAt", "number");
 
+CREATE INDEX "SchemaChange_applicationName_state_idx" ON "SchemaChange"("applicationName", "state");
+
 CREATE INDEX "TokenHistory_applicationName_id_idx" ON "TokenHistory"("applicationName", "id");
 
 CREATE INDEX "TokenHistory_applicationName_tableName_id_idx" ON "TokenHistory"("applicationName", "tableName", "id");
@@ -292,6 +324,8 @@ CREATE INDEX "WorkerLogLine_kind_name_id_idx" ON "WorkerLogLine"("kind", "name",
 CREATE UNIQUE INDEX "WorkflowRun_activeName_key" ON "WorkflowRun"("activeName");
 
 CREATE INDEX "WorkflowRun_workflowName_id_idx" ON "WorkflowRun"("workflowName", "id");
+
+CREATE INDEX "Verification_applicationId_id_idx" ON "Verification"("applicationId", "id");
 
 CREATE UNIQUE INDEX "Alert_firingKey_key" ON "Alert"("firingKey");
 
