@@ -2,7 +2,7 @@ import type { Actor } from '@/server/control/actor';
 import { switchLogFile } from '@/server/control/logger-commands';
 import { waitFor } from '@/server/control/wait';
 import { codeOf } from '@/server/errors';
-import { runInForeground } from './foreground';
+import { runAnywhere } from './run-anywhere';
 import type { SupervisorOptions } from './supervisor';
 
 type Observers = Partial<Pick<SupervisorOptions, 'onActivity' | 'onRetry'>>;
@@ -15,7 +15,7 @@ export async function cycleLogger(
   observers: Observers = {},
 ): Promise<void> {
   try {
-    await runInForeground(actor, { kind: 'logger', name: group }, true, {
+    await runAnywhere(actor, { kind: 'logger', name: group }, {
       onRetry: () => undefined,
       ...observers,
       stop,

@@ -1,9 +1,12 @@
-import { type KnownWorker, workerKey, workersOf } from '@/server/control/workers/identity';
-import { Lease, readWorker } from '@/server/control/workers/lease';
+import { DbNull } from '@/server/control/metadata';
+import { type KnownWorker, workerKey } from '@/server/control/workers/identity';
+import { Lease } from '@/server/control/workers/lease';
 import { describeProblem, messageOf } from '@/server/errors';
 import { Alarm } from './alarm';
+import { runArchiver } from './archiver';
 import { RevisionWatch } from './revision-watch';
 import { Supervisor } from './supervisor';
+import { Vacancies } from './vacancies';
 
 /** How often it asks again for a worker that another process runs. */
 const CLAIM_RETRY_MS = 1000;
@@ -15,12 +18,17 @@ export async function runListener(stop: AbortSignal, say: (message: string) => v
   const running = new Map<string, Promise<void>>();
   /** A worker that needs a person is left alone until its group's revision moves on, as any apply or restart makes it. */
   const failedAt = new Map<string, number>();
+  const vacancies = new Vacancies();
+  watch.onChange(vacancies.forgetConfig);
   watch.onChange(alarm.ring);
   stop.addEventListener('abort', alarm.ring);
 
   const supervise = async (worker: KnownWorker, lease: Lease, once: boolean) => {
     const key = workerKey(worker);
     let state: string | undefined;
+    failedAt.delete(key);
+    // If this fails, it only runs once more.
+    if (once) await lease.update({ once: false, activity: DbNull }).catch(() => undefined);
     const supervisor = new Supervisor(worker, lease, {
       foreground: once ? { untilEnd: true } : undefined,
       watch,
@@ -35,29 +43,31 @@ export async function runListener(stop: AbortSignal, say: (message: string) => v
       },
     });
     const problem = await supervisor.run();
-    say(`${key}: ${problem ? `failed. ${describeProblem(problem)}` : 'stopped'}`);
-    if (problem) failedAt.set(key, supervisor.revision);
+    if (lease.lost.aborted) say(`${key}: stopped, since it was removed or another host has taken it over`);
+    else say(`${key}: ${problem ? `failed. ${describeProblem(problem)}` : 'stopped'}`);
+    if (problem && !lease.lost.aborted) failedAt.set(key, supervisor.revision);
+    vacancies.forgetConfig();
     running.delete(key);
     alarm.ring();
   };
 
   /** Returns false if some worker must be asked for again. */
   const startMissing = async () => {
-    let complete = true;
-    for (const worker of await workersOf()) {
-      const key = workerKey(worker);
-      if (running.has(key) || !worker.ready) continue;
-      const { paused = false, once = false } = (await readWorker(worker)) ?? {};
-      if (!once && (paused || worker.mode === 'batch' || failedAt.get(key) === worker.revision)) continue;
-      failedAt.delete(key);
+    const { ours, others } = await vacancies.find(
+      (key) => running.has(key),
+      ({ worker, once, paused }) =>
+        once || !(paused || worker.mode === 'batch' || failedAt.get(workerKey(worker)) === worker.revision),
+    );
+    let complete = !others;
+    for (const { worker, once } of ours) {
       const lease = await Lease.claim(worker);
-      if (lease && once) await lease.update({ once: false });
-      if (lease) running.set(key, supervise(worker, lease, once));
+      if (lease) running.set(workerKey(worker), supervise(worker, lease, once));
       else complete = false;
     }
     return complete;
   };
 
+  const archiving = runArchiver(watch, stop, say);
   let lastFault: string | undefined;
   while (!stop.aborted) {
     const complete = await startMissing().catch((error) => {
@@ -67,6 +77,6 @@ export async function runListener(stop: AbortSignal, say: (message: string) => v
     });
     await alarm.wait(complete ? undefined : CLAIM_RETRY_MS);
   }
-  await Promise.all(running.values());
+  await Promise.all([...running.values(), archiving]);
   watch.stop();
 }

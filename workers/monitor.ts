@@ -2,6 +2,7 @@ import { setTimeout as sleep } from 'node:timers/promises';
 import { sendNotices } from '@/server/control/alerts/outbox';
 import { SAMPLE_SECONDS } from '@/server/control/metrics/history';
 import { Monitor, MONITOR_LEASE, thinMetadata } from '@/server/control/metrics/monitor';
+import { RENEW_MS } from '@/server/control/workers/heartbeat';
 import { Lease } from '@/server/control/workers/lease';
 import { messageOf } from '@/server/errors';
 
@@ -17,7 +18,7 @@ export async function runMonitor(stop: AbortSignal, say: (message: string) => vo
   while (!stop.aborted) {
     const lease = await Lease.claim(MONITOR_LEASE).catch(fault);
     if (!lease) {
-      await nextBeat(ROUND_MS, stop);
+      await nextBeat(RENEW_MS, stop);
       continue;
     }
     const end = AbortSignal.any([stop, lease.lost]);

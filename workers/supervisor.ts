@@ -1,3 +1,6 @@
+import { logAccess } from '@/server/control/hosts/log-access';
+import { isLogHere } from '@/server/control/hosts/logs';
+import { fitsHere, type Placement, placementOf } from '@/server/control/hosts/placement';
 import { type KnownWorker, workersOf } from '@/server/control/workers/identity';
 import { type Lease, readWorker } from '@/server/control/workers/lease';
 import { type Order, readOrder } from '@/server/control/workers/orders';
@@ -14,6 +17,8 @@ const LONGEST_BACK_OFF_MS = 30_000;
 const STEADY_MS = 10_000;
 /** A run that is meant to end tries again only when something is briefly in its way, and only so often. */
 const FINITE_RUN_RETRIES = 5;
+/** How often it takes the log or the target back from a predecessor that wakes while it is starting. */
+const FENCED_RETRIES = 2;
 const METADATA_RETRY_MS = 1000;
 const RETENTION_MS = 60_000;
 
@@ -28,6 +33,7 @@ export interface SupervisorOptions {
 
 interface Assignment extends Order {
   revision: number;
+  placement?: Placement;
 }
 
 /** Sources and log files do not know whose they are, so the commands in their fixes say NAME and GROUP. */
@@ -49,6 +55,7 @@ export class Supervisor {
   readonly #alarm = new Alarm();
   #firstStarts?: number;
   #restarts = 0;
+  #timesFenced = 0;
 
   constructor(worker: KnownWorker, lease: Lease, options: SupervisorOptions) {
     this.#worker = worker;
@@ -79,6 +86,7 @@ export class Supervisor {
     for (let failures = 0; ; failures++) {
       const startedMs = Date.now();
       const problem = withNames(await this.#runUntilFault().catch(toProblem), this.#worker);
+      if (problem?.code === 'fenced' && this.#lease.seized) problem.retried = this.#timesFenced++ < FENCED_RETRIES;
       if (!problem?.retried || (finite && (problem.code !== 'busy' || failures >= FINITE_RUN_RETRIES))) return problem;
       if (this.#stop.aborted) return undefined;
       if (Date.now() - startedMs > STEADY_MS) failures = 0;
@@ -94,9 +102,12 @@ export class Supervisor {
 
   async #runUntilFault(): Promise<Problem | undefined> {
     for (let assignment = await this.#assignment(); assignment && !this.#stop.aborted;) {
+      const { spec, placement } = assignment;
+      const log = { ...spec.log, ...(await logAccess(this.#worker, placement)) };
+      if (!(await this.#lease.verify())) return undefined;
       this.#recorder.starting(assignment.revision, this.#restarts);
       const record = this.#recorder.recording(assignment);
-      const child = startWorker(this.#worker, assignment.spec, (report) => {
+      const child = startWorker(this.#worker, { ...spec, log }, (report) => {
         record(report);
         if (report.type === 'activity') this.#options.onActivity?.(report.activity);
       });
@@ -150,7 +161,10 @@ export class Supervisor {
     this.#firstStarts ??= row.starts;
     if (foreground ? row.paused && row.starts > this.#firstStarts : row.paused || worker.mode === 'batch')
       return undefined;
+    const placement = await placementOf(worker);
+    if (!fitsHere(placement)) return undefined;
     const order = await readOrder(worker, foreground?.untilEnd ?? false);
-    return { ...order, digest: `${row.starts} ${order.digest}`, revision: worker.revision };
+    const logStore = placement && worker.mode !== 'real-time' && !isLogHere(placement) ? placement.logStore : 'here';
+    return { ...order, digest: `${row.starts} ${logStore} ${order.digest}`, revision: worker.revision, placement };
   }
 }

@@ -4,7 +4,7 @@ import { passwordFrom, readText } from '@/cli/input';
 import { print, say, table, write } from '@/cli/output';
 import { Progress } from '@/cli/progress';
 import { formatBytes, formatCount, plural } from '@/components/format';
-import { describeHolders } from '@/components/operations/retention-text';
+import { describeExpiry, describeHolders } from '@/components/operations/retention-text';
 import { localActor } from '@/server/control/actor';
 
 const MAX_BACKUP_BYTES = 500 << 20;
@@ -21,7 +21,7 @@ export function addCdctCommands(program: Command): void {
       const rows = () =>
         files.map((file) => [
           String(file.number),
-          file.closedAt ? 'closed' : 'open',
+          { archive: 'archive only', both: 'archived' }[file.place] ?? (file.closedAt ? 'closed' : 'open'),
           formatBytes(file.bytes),
           formatCount(file.changes),
           time(file.firstCommitAt),
@@ -89,12 +89,12 @@ export function addCdctCommands(program: Command): void {
 
   cdct
     .command('expire <group>')
-    .description('Delete the log files that have expired, and say who holds others back')
+    .description('Archive closed log files, delete those that have expired, and say who holds others back')
     .action(async (group: string, _options, command: Command) => {
       const report = await (await tools()).expireLogFiles(localActor(), group);
       await print(command, report, () =>
         [
-          `Deleted ${plural(report.expired.files, 'file')} (${formatBytes(report.expired.bytes)}).`,
+          describeExpiry(report),
           ...describeHolders(report),
         ].join('\n'),
       );

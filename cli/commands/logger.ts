@@ -5,7 +5,7 @@ import { print, say, table } from '@/cli/output';
 import { Progress } from '@/cli/progress';
 import { stopSignal } from '@/cli/signals';
 import { formatBytes, formatCount, formatDuration, formatRate, plural } from '@/components/format';
-import { describeHolders } from '@/components/operations/retention-text';
+import { describeArchive, describeHolders } from '@/components/operations/retention-text';
 import { localActor } from '@/server/control/actor';
 import type { LoggerStatistics } from '@/server/control/logger-commands';
 import { TailraceError } from '@/server/errors';
@@ -43,6 +43,16 @@ export function addLoggerCommands(program: Command): void {
     .action(async (group: string, { afterCycle }: { afterCycle?: boolean }) => {
       if (afterCycle) await cycle(group);
       await (await import('@/server/control/workers/commands')).stopWorker(localActor(), group, 'logger');
+    });
+
+  logger
+    .command('take-over <group>')
+    .description("Make this host the keeper of a group's log, from a copy of its folder or from its archive")
+    .option('--partial', 'go on even if the newest files are lost')
+    .action(async (group: string, { partial = false }: { partial?: boolean }, command: Command) => {
+      const files = await (await import('@/server/control/hosts/log-store')).takeOverLog(localActor(), group, partial);
+      say(`This host now keeps the log of ${group}, with ${plural(files, 'file')}.`);
+      await print(command, { files });
     });
 
   logger
@@ -92,6 +102,7 @@ function describeStatistics({ status, encrypted, retention, changes, uows, table
       'Log',
       `${plural(retention.files, encrypted ? 'encrypted file' : 'file')}, ${formatBytes(retention.bytes)}, ${plural(changes, 'change')} in ${plural(uows, 'UOW')}`,
     ],
+    ...(retention.archive ? [['Archive', describeArchive(retention.archive)]] : []),
   ]);
   const rows = tables.map((counts) => [
     counts.table,

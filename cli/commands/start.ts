@@ -25,15 +25,21 @@ export function addStartCommand(program: Command): void {
       const { runListener } = await import('@/workers/listener');
       const { runScheduler } = await import('@/workers/scheduler');
       const { runMonitor } = await import('@/workers/monitor');
+      const { runSchemaWatch } = await import('@/workers/schema-watch');
       const log = (message: string) => say(`${new Date().toISOString()} ${message}`);
       if (options.metricsPort !== undefined) {
         const { serveMetrics } = await import('@/workers/monitor-server');
         log(`Metrics are at ${await serveMetrics(options.metricsHost, options.metricsPort, stop)}/metrics`);
       }
-      const served =
-        options.console && (await (await import('@/workers/keep-console')).keepConsole(options, stop, log));
-      log('The Listener is running. Ctrl-C stops it.');
-      await Promise.all([runListener, runScheduler, runMonitor].map((run) => run(stop, log)));
-      if (served) await served.stopped;
+      const host = await (await import('@/workers/host')).startHost(log);
+      try {
+        const served =
+          options.console && (await (await import('@/workers/keep-console')).keepConsole(options, stop, log));
+        log('The Listener is running. Ctrl-C stops it.');
+        await Promise.all([runListener, runScheduler, runMonitor, runSchemaWatch].map((run) => run(stop, log)));
+        if (served) await served.stopped;
+      } finally {
+        await host.leave();
+      }
     });
 }

@@ -65,8 +65,9 @@ export function addWorkerCommands(program: Command): void {
     .command('status')
     .description("Show each worker's state, rate and lag")
     .action(async (_options, command: Command) => {
+      const { hasManyHosts } = await import('@/server/control/hosts/this-host');
       const workers = await (await import('@/server/control/status')).workerStatuses(localActor());
-      await print(command, { workers }, () => describeWorkers(workers));
+      await print(command, { workers }, () => describeWorkers(workers, hasManyHosts()));
     });
 }
 
@@ -95,19 +96,20 @@ function addRun(command: Command, kind: WorkerKind, untilEndMeans: string): void
     });
 }
 
-function describeWorkers(workers: WorkerStatus[]): string {
+function describeWorkers(workers: WorkerStatus[], manyHosts: boolean): string {
   if (workers.length === 0) return 'Nothing is set up. Start with `tailrace apply -f FILE`.';
-  const rows = workers.map(({ kind, name, state, rowsPerSecond, lagMs }) => [
+  const rows = workers.map(({ kind, name, state, rowsPerSecond, lagMs, host }) => [
     kind,
     name,
     state,
     formatRate(rowsPerSecond),
     lagMs === null ? '-' : formatDuration(lagMs),
+    ...(manyHosts ? [host ?? '-'] : []),
   ]);
-  const remarks = workers.flatMap(({ kind, name, error, fix, activity, notes }) =>
+  const remarks = workers.flatMap(({ kind, name, error, fix, activity, notes, decisions = [] }) =>
     [
       ...(error ? [describeProblem({ message: error, fix: fix ?? undefined })] : []),
-      ...notes.map(describeProblem),
+      ...[...notes, ...decisions].map(describeProblem),
       ...(activity?.waitingFor ? [`Waiting for ${activity.waitingFor}.`] : []),
       ...(activity?.source?.expiresInMs === undefined
         ? []
@@ -115,5 +117,5 @@ function describeWorkers(workers: WorkerStatus[]): string {
       ...(activity?.source?.warnings.map(describeCheck) ?? []),
     ].map((note) => `${kind} ${name}: ${note}`),
   );
-  return [table([['KIND', 'NAME', 'STATE', 'ROWS/S', 'LAG'], ...rows]), ...remarks].join('\n\n');
+  return [table([['KIND', 'NAME', 'STATE', 'ROWS/S', 'LAG', ...(manyHosts ? ['HOST'] : [])], ...rows]), ...remarks].join('\n\n');
 }

@@ -5,9 +5,10 @@ import { Callout } from '@/components/callout';
 import { DataTable } from '@/components/data-table';
 import { ActionButton, FormDialog } from '@/components/dialog';
 import { TextField } from '@/components/fields';
-import { capitalize, formatBytes, plural } from '@/components/format';
+import { capitalize, plural } from '@/components/format';
 import { Section } from '@/components/page-header';
 import { ResultButton } from './result-button';
+import { describeExpiry } from './retention-text';
 import { Tool, Tools } from './tool';
 
 interface Props {
@@ -87,10 +88,7 @@ export function CdctTools({ name, dba }: Props) {
       />
     );
   };
-  const expire = async () => {
-    const { files, bytes } = (await api('POST /groups/{name}/cdct/expire', { name })).expired;
-    return done(`Deleted ${plural(files, 'file')} (${formatBytes(bytes)}).`);
-  };
+  const expire = async () => done(describeExpiry(await api('POST /groups/{name}/cdct/expire', { name })));
   const rebuild = async () =>
     done(`The CDCT lists ${plural((await api('POST /groups/{name}/cdct/rebuild', { name })).files, 'file')}.`);
   return (

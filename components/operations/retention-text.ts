@@ -1,5 +1,16 @@
-import { formatBytes, formatDuration, plural } from '@/components/format';
+import { formatBytes, formatCount, formatDuration, plural } from '@/components/format';
 import type { RetentionReport } from '@/server/control/retention';
+
+export function describeArchive({ files, bytes, waiting }: NonNullable<RetentionReport['archive']>): string {
+  return `${plural(files, 'file')}, ${formatBytes(bytes)}${waiting > 0 ? `, ${formatCount(waiting)} waiting` : ''}`;
+}
+
+/** What applying retention has done. */
+export function describeExpiry({ expired, archive }: RetentionReport): string {
+  const some = ({ files, bytes }: typeof expired) => `${plural(files, 'file')} (${formatBytes(bytes)})`;
+  const archived = archive && ` Took ${some(archive.offloaded)} off the disk. The archive has ${describeArchive(archive)}.`;
+  return `Deleted ${some(expired)}.${archived ?? ''}`;
+}
 
 export function describeHolders({ holders }: RetentionReport): string[] {
   return holders.map(({ application, files, bytes, dropsInMs }) =>

@@ -1,20 +1,19 @@
-import { existsSync } from 'node:fs';
-import { rm, stat } from 'node:fs/promises';
 import { z } from 'zod';
-import { messageOf, TailraceError } from '@/server/errors';
+import { codeOf, messageOf, TailraceError } from '@/server/errors';
 import { type LockedKey, unlockKey } from '@/server/log/encryption';
-import { type LogFolder, numbersIn } from '@/server/log/folder';
 import type { LogFileEntry } from '@/server/log/format';
-import { scanFile } from '@/server/log/recovery';
 import { scanRecords } from '@/server/log/seek';
 import { type Actor, authorize } from './actor';
+import { tendArchiveJob } from './archive';
 import { audit } from './audit';
-import { rowOf, updateCdct } from './cdct';
+import { updateCdct } from './cdct';
+import { rebuildFromFolder, replaceCdct } from './cdct-rebuild';
 import { requireGroup } from './groups';
+import { readLockedKey } from './hosts/log-jobs';
+import { logOf } from './hosts/logs';
 import { storeLogKey } from './log-key';
 import { fromJson, type LogFile, metadata } from './metadata';
-import { inChunks } from './registrations';
-import { applyRetention, type RetentionReport } from './retention';
+import { expireJob, type RetentionReport } from './retention';
 
 function entryOf(row: LogFile) {
   const { groupName: _group, bytes, changes, uows, tables, ...rest } = row;
@@ -29,47 +28,19 @@ function entryOf(row: LogFile) {
 
 export async function cdctReport(actor: Actor, groupName: string) {
   authorize(actor, 'viewer');
-  await requireGroup(groupName);
-  return (await (await metadata()).logFile.findMany({ where: { groupName }, orderBy: { number: 'asc' } })).map(entryOf);
+  const { row, config } = await requireGroup(groupName);
+  const placeOf = ({ number }: LogFile) =>
+    number <= row.offloadedThrough ? 'archive' : config.archive && number <= row.archivedThrough ? 'both' : 'disk';
+  const files = await (await metadata()).logFile.findMany({ where: { groupName }, orderBy: { number: 'asc' } });
+  return files.map((file) => ({ ...entryOf(file), place: placeOf(file) }));
 }
 
-type Row = ReturnType<typeof rowOf>;
-
-async function replaceCdct(groupName: string, rows: Row[]): Promise<void> {
-  const { logFile } = await metadata();
-  await logFile.deleteMany({ where: { groupName } });
-  // In pieces, so that workers' reports get in between. A Logger may have entered a newer file meanwhile.
-  for (const data of inChunks(rows)) {
-    const entered = { groupName, number: { in: data.map(({ number }) => number) } };
-    await (await metadata()).$transaction([logFile.deleteMany({ where: entered }), logFile.createMany({ data })]);
-  }
-}
-
-/** From the log's folder alone. A lost or damaged seal is written again from its file. Returns how many files there are. */
+/** Returns how many files there are. */
 export async function rebuildCdct(actor: Actor, groupName: string): Promise<number> {
   authorize(actor, 'dba');
-  const { folder } = await requireGroup(groupName);
-  const numbers = await folder.list();
-  const rows: Row[] = [];
-  for (const number of numbers)
-    rows.push(rowOf(groupName, await entryFromFiles(folder, number, number === numbers.at(-1))));
-  await replaceCdct(groupName, rows);
-  await audit(actor, 'rebuild CDCT', `group ${groupName}`, { after: { files: rows.length } });
-  return rows.length;
-}
-
-async function entryFromFiles(folder: LogFolder, number: number, last: boolean): Promise<LogFileEntry> {
-  try {
-    const seal = folder.readSeal(number);
-    if (seal) return seal;
-  } catch {
-    await rm(folder.pathOf(number, 'seal'));
-  }
-  const entry = await scanFile(folder, number);
-  if (last && existsSync(folder.pathOf(number, 'mark'))) return entry;
-  const closed = { ...entry, closedAtMs: Math.round((await stat(folder.pathOf(number))).mtimeMs) };
-  await folder.seal(closed);
-  return closed;
+  const files = await rebuildFromFolder(await requireGroup(groupName), groupName);
+  await audit(actor, 'rebuild CDCT', `group ${groupName}`, { after: { files } });
+  return files;
 }
 
 export interface LogFinding {
@@ -86,13 +57,13 @@ export async function checkLogFiles(
   onProgress?: (done: number, all: number) => void,
 ): Promise<LogFinding[]> {
   authorize(actor, 'operator');
-  const { folder } = await requireGroup(groupName);
+  const folder = await logOf(await requireGroup(groupName));
   const entered = new Set(
     (await (await metadata()).logFile.findMany({ where: { groupName }, select: { number: true } })).map(
       ({ number }) => number,
     ),
   );
-  const present = new Set(numbersIn(await folder.names(), 'log'));
+  const present = new Set(await folder.list());
   const known = [...new Set([...entered, ...present])].sort((a, b) => a - b);
   const findings: LogFinding[] = [];
   for (const [at, number] of known.entries()) {
@@ -109,14 +80,15 @@ export async function checkLogFiles(
       continue;
     }
     try {
-      const sealed = folder.readSeal(number) !== undefined;
-      if (!sealed && present.has(number + 1) && !folder.readSeal(number))
+      const { sealed, followed } = await folder.extentOf(number);
+      if (!sealed && followed)
         find('damaged', 'Its seal is missing. `tailrace cdct rebuild` writes it again.');
       else if (sealed && !entered.has(number))
         find('orphaned', 'It is on disk, but not in the CDCT. `tailrace cdct rebuild` enters it.');
       await scanRecords(folder, number, () => false);
     } catch (error) {
-      find('damaged', messageOf(error));
+      if (codeOf(error) === 'connection-failed') throw error;
+      find(codeOf(error) === 'gap' ? 'missing' : 'damaged', messageOf(error));
     }
     onProgress?.(at + 1, known.length);
   }
@@ -125,7 +97,8 @@ export async function checkLogFiles(
 
 export async function expireLogFiles(actor: Actor, groupName: string): Promise<RetentionReport> {
   authorize(actor, 'operator');
-  const report = await applyRetention(groupName);
+  const group = await requireGroup(groupName);
+  const report = await (group.config.archive ? tendArchiveJob : expireJob)(group, groupName);
   await audit(actor, 'expire log files', `group ${groupName}`, { after: report.expired });
   return report;
 }
@@ -167,21 +140,22 @@ export const cdctBackup = z.object({
 /** It holds the log's key only under its password. */
 export async function backUpCdct(actor: Actor, groupName: string): Promise<z.output<typeof cdctBackup>> {
   authorize(actor, 'dba');
-  const { folder } = await requireGroup(groupName);
+  const group = await requireGroup(groupName);
   await audit(actor, 'back up CDCT', `group ${groupName}`);
   return {
     format: BACKUP_FORMAT,
     group: groupName,
-    captureId: folder.captureId,
-    key: folder.readLockedKey(),
-    files: await cdctReport(actor, groupName),
+    captureId: group.row.captureId,
+    key: await readLockedKey(group),
+    files: (await cdctReport(actor, groupName)).map(({ place: _place, ...file }) => file),
   };
 }
 
 /** Files closed since the backup are entered too. Returns how many entries it restored. */
 export async function restoreCdct(actor: Actor, groupName: string, text: string, password?: string): Promise<number> {
   authorize(actor, 'dba');
-  const { folder } = await requireGroup(groupName);
+  const opened = await requireGroup(groupName);
+  const folder = await logOf(opened);
   const { captureId, group, key, files } = parseBackup(text);
   if (captureId !== folder.captureId) {
     throw new TailraceError(
@@ -198,7 +172,7 @@ export async function restoreCdct(actor: Actor, groupName: string, text: string,
         'Give the password that the log had when the backup was made.',
       );
     const unlocked = await unlockKey(key, password);
-    if (folder.key?.secret !== unlocked.secret || !folder.readLockedKey())
+    if (folder.key?.secret !== unlocked.secret || !(await readLockedKey(opened)))
       await storeLogKey(groupName, { key: unlocked, password });
   }
   const oldest = (await folder.oldest()) ?? 0;

@@ -1,5 +1,6 @@
 import type { LogFileEntry } from '@/server/log/format';
 import { requireGroup } from './groups';
+import { logOf } from './hosts/logs';
 import { metadata, toJson } from './metadata';
 
 export function rowOf(groupName: string, entry: LogFileEntry) {
@@ -31,14 +32,14 @@ export async function storeLogFile(groupName: string, entry: LogFileEntry): Prom
 
 /** Enters the sealed files that the CDCT lacks or has as open, which a crash leaves behind. */
 export async function updateCdct(groupName: string): Promise<void> {
-  const { folder } = await requireGroup(groupName);
+  const log = await logOf(await requireGroup(groupName));
   const { logFile } = await metadata();
-  const sealed = await folder.list('seal');
+  const sealed = await log.list('seal');
   const where = { groupName, closedAt: { not: null } };
   if ((await logFile.count({ where })) === sealed.length) return;
   const entered = new Set((await logFile.findMany({ where, select: { number: true } })).map(({ number }) => number));
   for (const number of sealed) {
-    const entry = !entered.has(number) && folder.readSeal(number);
+    const entry = !entered.has(number) && (await log.readSeal(number));
     if (entry) await storeLogFile(groupName, entry);
   }
 }

@@ -3,9 +3,10 @@ import { TailraceError } from '@/server/errors';
 import type { LogKey } from '@/server/log/encryption';
 import { LogFolder } from '@/server/log/folder';
 import type { GroupConfig } from '@/server/schemas/config';
+import type { ArchiveConfig } from '@/server/schemas/log-settings';
 import type { SourceSpec } from '@/server/sources/source';
 import { storedConnection, storedGroup } from './config/definitions';
-import { homeFolder } from './home';
+import { logRoot } from './hosts/this-host';
 import { type Group, metadata } from './metadata';
 import { openSecret, sealSecret } from './secrets';
 
@@ -13,6 +14,7 @@ export interface OpenedGroup {
   row: Group;
   config: GroupConfig;
   source: SourceSpec;
+  /** On this host, which may not be the one that has the files. `logOf` reads them from any. */
   folder: LogFolder;
 }
 
@@ -30,8 +32,10 @@ export function sealLogKey(stored: StoredLogKey): string {
   return sealSecret(JSON.stringify(stored));
 }
 
-export function logFolderOf(captureId: string, key?: LogKey): LogFolder {
-  return new LogFolder(join(homeFolder(), 'logs', captureId), captureId, key);
+export function logFolderOf(captureId: string, key?: LogKey, archive?: ArchiveConfig): LogFolder {
+  // It may come from another host.
+  if (!/^\w+$/.test(captureId)) throw new TailraceError('bad-config', `${captureId} is not the id of a log.`);
+  return new LogFolder(join(logRoot(), captureId), captureId, key, archive);
 }
 
 export function sourceSpecOf({ images, publication }: GroupConfig, url: string, captureId: string): SourceSpec {
@@ -48,7 +52,7 @@ export async function requireGroup(name: string): Promise<OpenedGroup> {
     row,
     config,
     source: sourceSpecOf(config, storedConnection(row.connection).url, row.captureId),
-    folder: logFolderOf(row.captureId, storedLogKey(row)?.key),
+    folder: logFolderOf(row.captureId, storedLogKey(row)?.key, config.archive),
   };
 }
 

@@ -1,8 +1,9 @@
-import { existsSync, mkdirSync } from 'node:fs';
+import { randomUUID } from 'node:crypto';
+import { closeSync, existsSync, fsyncSync, linkSync, mkdirSync, openSync, rmSync, writeFileSync } from 'node:fs';
 import { homedir } from 'node:os';
 import { dirname, join, resolve } from 'node:path';
 import { fileURLToPath } from 'node:url';
-import { messageOf, TailraceError } from '@/server/errors';
+import { codeOf, messageOf, TailraceError } from '@/server/errors';
 
 /** The folder that holds all state, as an absolute path. It is created for its owner alone. */
 export function homeFolder(): string {
@@ -17,6 +18,26 @@ export function homeFolder(): string {
     );
   }
   return folder;
+}
+
+/** A link appears whole and never replaces a file, so racing processes all end up with the winner's text. */
+export function createOnce(file: string, text: string): void {
+  const draft = `${file}.${randomUUID()}`;
+  try {
+    writeFileSync(draft, text, { mode: 0o600, flush: true });
+    linkSync(draft, file);
+  } catch (error) {
+    if (codeOf(error) !== 'EEXIST') throw error;
+  } finally {
+    rmSync(draft, { force: true });
+  }
+  if (process.platform === 'win32') return;
+  const folder = openSync(dirname(file), 'r');
+  try {
+    fsyncSync(folder);
+  } finally {
+    closeSync(folder);
+  }
 }
 
 /** The folder of Tailrace's own package.json. */

@@ -7,6 +7,7 @@ import { findLogEnd, LogReader } from '@/server/log/reader';
 import { type Actor, authorize } from './actor';
 import { audit } from './audit';
 import { requireGroup } from './groups';
+import { logOf } from './hosts/logs';
 
 export interface DumpedChange {
   table: string;
@@ -24,9 +25,9 @@ export async function dumpLog(
   signal: AbortSignal,
 ): Promise<AsyncGenerator<DumpedChange[]>> {
   authorize(actor, 'dba');
-  const { folder } = await requireGroup(groupName);
+  const log = await logOf(await requireGroup(groupName));
   await audit(actor, 'view rows', `group ${groupName}`);
-  return dumpBlocks(new LogReader(folder, { until: await findLogEnd(folder, 'open'), signal }));
+  return dumpBlocks(new LogReader(log, { until: await findLogEnd(log, 'open'), signal }));
 }
 
 export async function* dumpBlocks(blocks: AsyncIterable<Block>): AsyncGenerator<DumpedChange[]> {

@@ -1,17 +1,16 @@
-import { writeFile } from 'node:fs/promises';
 import { type Checkpoint, checkpointFor, type RestartTokens } from '@/server/changes/token';
-import { FILE_MODE } from '@/server/log/folder';
 import type { TableCounts } from '@/server/log/format';
-import { findLogEnd } from '@/server/log/reader';
-import { recover } from '@/server/log/recovery';
 import { scanRecords } from '@/server/log/seek';
-import { skipTo } from '@/server/log/special-start';
 import { RecordKind } from '@/server/changes/block';
 import { usingSource } from '@/server/sources';
 import { type Actor, authorize } from './actor';
 import { audit } from './audit';
 import { updateCdct } from './cdct';
 import { requireGroup } from './groups';
+import { askForSwitch, fenceLog, skipLogTo } from './hosts/log-jobs';
+import { settleLog } from './hosts/log-store';
+import { logOf } from './hosts/logs';
+import { fitsHere, placementOf, wrongHost } from './hosts/placement';
 import { fromJson, metadata } from './metadata';
 import { type RetentionReport, retentionReport } from './retention';
 import { type WorkerStatus, workerStatuses } from './status';
@@ -25,16 +24,17 @@ import { isHeld, Lease, readWorker } from './workers/lease';
 /** Closes the open log file if it holds a change, so that batch extractions see it. Returns its number if so. */
 export async function switchLogFile(actor: Actor, groupName: string): Promise<number | undefined> {
   authorize(actor, 'operator');
-  const { folder } = await requireGroup(groupName);
-  const { number } = await findLogEnd(folder, 'open');
-  if (number === 0 || folder.readSeal(number)) return undefined;
-  if (!(await scanRecords(folder, number, ({ kind }) => kind === RecordKind.Begin)).found) return undefined;
-  await writeFile(folder.pathOf(number, 'switch'), '', { mode: FILE_MODE });
+  const group = await requireGroup(groupName);
+  const log = await logOf(group);
+  const number = await log.newest('open');
+  if (number === 0 || (await log.readSeal(number))) return undefined;
+  if (!(await scanRecords(log, number, ({ kind }) => kind === RecordKind.Begin)).found) return undefined;
+  await askForSwitch(group, number);
   await pollWhile(async () => {
-    if (folder.readSeal(number)) return undefined;
+    if (await log.readSeal(number)) return undefined;
     // A Logger that was killed has left the file open.
     const lease = await Lease.claim({ kind: 'logger', name: groupName });
-    await lease?.holding(() => folder.takeEpoch().then(() => recover(folder)));
+    await lease?.holding(() => fenceLog(group));
     return `the Logger of ${groupName} to close its file`;
   });
   await updateCdct(groupName);
@@ -58,9 +58,15 @@ export async function runCycle(actor: Actor, groupName: string, timeoutMs: numbe
 /** Keeps the log, and has it go on from later tokens, or without any from a new reader at the source's present. */
 export async function specialStart(actor: Actor, groupName: string, tokens?: RestartTokens): Promise<Checkpoint> {
   authorize(actor, 'dba');
-  const group = await requireGroup(groupName);
-  const { row, folder, source } = group;
+  const logger = await requireWorker(groupName, 'logger');
+  const placement = await placementOf(logger);
+  // It writes the log's first file, which decides where the log is.
+  if (placement?.logStore === null && !fitsHere(placement)) throw await wrongHost(logger, placement);
+  const group = await settleLog(groupName);
+  const { row, source } = group;
   if (tokens) await requireOwnTokens(group, [tokens]);
+  // Before the source's reader is dropped, in case the log's host is away.
+  await (await logOf(group)).oldest();
   const checkpoint = await whileStopped(groupName, [{ kind: 'logger', name: groupName }], async () => {
     const start = tokens
       ? checkpointFor(tokens)
@@ -68,7 +74,7 @@ export async function specialStart(actor: Actor, groupName: string, tokens?: Res
           await opened.dropReader(source.captureId);
           return opened.createReader(source.captureId, () => undefined);
         });
-    await skipTo(folder, fromJson<Checkpoint>(row.origin), start);
+    await skipLogTo(group, fromJson<Checkpoint>(row.origin), start);
     return start;
   });
   await updateCdct(groupName);

@@ -1,6 +1,9 @@
 import { type Checkpoint, checkpointFor } from '@/server/changes/token';
+import { Archiving } from '@/server/log/archiving';
+import type { LogFolder } from '@/server/log/folder';
 import type { Directive } from '@/server/pipeline/specs';
 import { type OpenedGroup, requireGroup } from './groups';
+import { isLogHere, logJob } from './hosts/logs';
 import { type Application, fromJson, metadata } from './metadata';
 
 const DAY_MS = 86_400_000;
@@ -17,19 +20,35 @@ export interface Holder {
   dropsInBytes?: number;
 }
 
+/** Some of the oldest files, the last of which has the number `last`. */
+interface Run {
+  files: number;
+  bytes: number;
+  last: number;
+}
+
 export interface RetentionReport {
   files: number;
   bytes: number;
-  /** What can be deleted now: the files numbered up to `last`. */
-  expired: { files: number; bytes: number; last: number };
+  /** What can be deleted now, from the archive too. */
+  expired: Run;
   holders: Holder[];
+  archive?: {
+    files: number;
+    bytes: number;
+    /** Closed files that it lacks. */
+    waiting: number;
+    /** What can leave the disk now, since the archive has it. */
+    offloaded: Run;
+  };
 }
 
 export async function retentionReport(groupName: string): Promise<RetentionReport> {
   return reportOn(await requireGroup(groupName));
 }
 
-async function reportOn({ row: { name: groupName }, config: { retention } }: OpenedGroup): Promise<RetentionReport> {
+async function reportOn({ row, config: { retention, archive } }: OpenedGroup): Promise<RetentionReport> {
+  const { name: groupName, archivedThrough, offloadedThrough } = row;
   const { logFile, application } = await metadata();
   const totalOf = async (number?: { gte?: number; lte?: number }) => {
     const { _count, _sum, _max } = await logFile.aggregate({
@@ -41,21 +60,19 @@ async function reportOn({ row: { name: groupName }, config: { retention } }: Ope
     return { files: _count, bytes: Number(_sum.bytes ?? 0), last: _max.number ?? 0 };
   };
   const whole = await totalOf();
+  const onDisk = offloadedThrough > 0 ? await totalOf({ gte: offloadedThrough + 1 }) : whole;
   const maxBytes = (retention.gigabytes ?? Infinity) * 1e9;
-  const cutoff = new Date(Math.max(0, Date.now() - retention.days * DAY_MS));
-  const firstYoung = await logFile.findFirst({
-    where: { groupName, OR: [{ closedAt: null }, { closedAt: { gt: cutoff } }] },
-    orderBy: { number: 'asc' },
-  });
   const newestClosed = await logFile.findFirst({
     where: { groupName, closedAt: { not: null } },
     orderBy: { number: 'desc' },
   });
-  // The newest closed file always stays, since the Logger may have to go on from it.
-  const due = Math.min(
-    Math.max((firstYoung?.number ?? Infinity) - 1, await lastOverSize(groupName, whole.bytes - maxBytes)),
-    (newestClosed?.number ?? 1) - 1,
-  );
+  // The newest closed file always stays, since the Logger may have to go on from it. So does any that awaits the archive.
+  const lastSpare = Math.min((newestClosed?.number ?? 1) - 1, archive ? archivedThrough : Infinity);
+  const overSize = await lastOverSize(groupName, offloadedThrough, onDisk.bytes - maxBytes);
+  const dueOffDisk = Math.min(Math.max(await lastClosedBy(groupName, daysAgo(retention.days)), overSize), lastSpare);
+  const days = archive ? archive.days : retention.days;
+  const cutoff = daysAgo(days ?? Infinity);
+  const due = archive ? Math.min(await lastClosedBy(groupName, cutoff), lastSpare) : dueOffDisk;
 
   let last = due;
   const holders: Holder[] = [];
@@ -70,7 +87,9 @@ async function reportOn({ row: { name: groupName }, config: { retention } }: Ope
     });
     if (!needed) continue;
     if (retention.unread === 'delete') {
-      const dropsInBytes = retention.gigabytes && maxBytes - (await totalOf({ gte: needed.number })).bytes;
+      if (days === undefined) continue;
+      const bySize = retention.gigabytes && !archive;
+      const dropsInBytes = bySize ? maxBytes - (await totalOf({ gte: needed.number })).bytes : undefined;
       holders.push({
         application: reader.name,
         files: 0,
@@ -84,13 +103,27 @@ async function reportOn({ row: { name: groupName }, config: { retention } }: Ope
       last = Math.min(last, needed.number - 1);
     }
   }
-  return { files: whole.files, bytes: whole.bytes, expired: await totalOf({ lte: last }), holders };
+  const report = { files: whole.files, bytes: whole.bytes, expired: await totalOf({ lte: last }), holders };
+  if (!archive) return report;
+  const { files, bytes } = await totalOf({ lte: archivedThrough });
+  const waiting = (await totalOf({ gte: archivedThrough + 1, lte: newestClosed?.number ?? 0 })).files;
+  const offloaded = await totalOf({ gte: offloadedThrough + 1, lte: dueOffDisk });
+  return { ...report, archive: { files, bytes, waiting, offloaded } };
 }
 
-/** The last of the oldest files that together free `excess` bytes. */
-async function lastOverSize(groupName: string, excess: number): Promise<number> {
+const daysAgo = (days: number) => new Date(Math.max(0, Date.now() - days * DAY_MS));
+
+async function lastClosedBy(groupName: string, cutoff: Date): Promise<number> {
+  const firstYoung = await (await metadata()).logFile.findFirst({
+    where: { groupName, OR: [{ closedAt: null }, { closedAt: { gt: cutoff } }] },
+    orderBy: { number: 'asc' },
+  });
+  return (firstYoung?.number ?? Infinity) - 1;
+}
+
+/** The last of the oldest files after `last` that together free `excess` bytes. */
+async function lastOverSize(groupName: string, last: number, excess: number): Promise<number> {
   const { logFile } = await metadata();
-  let last = 0;
   while (excess > 0) {
     const files = await logFile.findMany({
       where: { groupName, number: { gt: last } },
@@ -117,17 +150,24 @@ function neededAfter({ checkpoint, directives }: Application): string {
     .sort()[0]!;
 }
 
-/** Deletes the files that have expired, oldest first, and returns the report from before. */
+/** Deletes the files that have expired, and returns the report from before. With an archive, `tendArchive` does. */
 export async function applyRetention(groupName: string): Promise<RetentionReport> {
   const group = await requireGroup(groupName);
   const report = await reportOn(group);
-  const { last } = report.expired;
-  if (last === 0) return report;
+  if (!group.config.archive && isLogHere(group.row)) await deleteExpired(group.folder, groupName, report.expired.last);
+  return report;
+}
+
+export const expireJob = logJob('expire', (_folder, groupName: string) => applyRetention(groupName));
+
+/** Oldest first. The files go before their entries, because a full disk may not take the CDCT's change until then. */
+export async function deleteExpired(folder: LogFolder, groupName: string, last: number): Promise<void> {
+  if (last === 0) return;
   const { logFile } = await metadata();
   const { _min } = await logFile.aggregate({ where: { groupName }, _min: { number: true } });
-  // The files go first, because a full disk may not take the CDCT's change until they have.
-  for (let number = Math.min(_min.number ?? last, (await group.folder.oldest()) ?? last); number <= last; number++)
-    await group.folder.expire(number);
+  for (let number = Math.min(_min.number ?? last, (await folder.oldest()) ?? last); number <= last; number++) {
+    if (folder.archive) await new Archiving(folder).remove(number);
+    await folder.expire(number);
+  }
   await logFile.deleteMany({ where: { groupName, number: { lte: last } } });
-  return report;
 }

@@ -1,8 +1,8 @@
-import { createCipheriv, createDecipheriv, hkdfSync, randomBytes, randomUUID } from 'node:crypto';
-import { closeSync, existsSync, fsyncSync, linkSync, openSync, readFileSync, rmSync, writeFileSync } from 'node:fs';
-import { dirname, join } from 'node:path';
-import { codeOf, TailraceError } from '@/server/errors';
-import { homeFolder } from './home';
+import { createCipheriv, createDecipheriv, hkdfSync, randomBytes } from 'node:crypto';
+import { existsSync, readFileSync } from 'node:fs';
+import { join } from 'node:path';
+import { TailraceError } from '@/server/errors';
+import { createOnce, homeFolder } from './home';
 
 const CIPHER = 'aes-256-gcm';
 const NONCE_BYTES = 12;
@@ -35,7 +35,21 @@ export function sessionSecret(): string {
   return deriveKey('sessions', { create: true }).toString('base64url');
 }
 
+/** The pre-shared key of the TLS between hosts, as hex. */
+export function peerKey(): string {
+  return deriveKey('hosts', { create: true }).toString('hex');
+}
+
+/** Equal on two hosts if their keys are. Safe to store. */
+export function keyDigest(): string {
+  return deriveKey('digest', { create: true }).toString('hex', 0, 8);
+}
+
 function deriveKey(purpose: string, { create }: { create: boolean }): Buffer {
+  return Buffer.from(hkdfSync('sha256', secretKey({ create }), 'tailrace', purpose, 32));
+}
+
+export function secretKey({ create }: { create: boolean }): string {
   const key = (process.env.TAILRACE_SECRET_KEY || readKeyFile(create)).trim();
   if (key.length < MIN_KEY_CHARACTERS) {
     throw new TailraceError(
@@ -44,39 +58,19 @@ function deriveKey(purpose: string, { create }: { create: boolean }): Buffer {
       'Use the key of this installation. For a new one, use the output of: openssl rand -base64 32',
     );
   }
-  return Buffer.from(hkdfSync('sha256', key, 'tailrace', purpose, 32));
+  return key;
 }
 
 function readKeyFile(create: boolean): string {
   const file = keyFile();
   if (!existsSync(file)) {
     if (!create) throw unusableKey(`Stored secrets cannot be read, because the key file ${file} is missing.`);
-    createKeyFile(file);
+    createOnce(file, `${randomBytes(32).toString('base64')}\n`);
   }
   return readFileSync(file, 'utf8');
 }
 
-/** A link appears whole and never replaces a file, so racing processes all end up with the winner's key. */
-function createKeyFile(file: string): void {
-  const draft = `${file}.${randomUUID()}`;
-  try {
-    writeFileSync(draft, `${randomBytes(32).toString('base64')}\n`, { mode: 0o600, flush: true });
-    linkSync(draft, file);
-  } catch (error) {
-    if (codeOf(error) !== 'EEXIST') throw error;
-  } finally {
-    rmSync(draft, { force: true });
-  }
-  if (process.platform === 'win32') return;
-  const folder = openSync(dirname(file), 'r');
-  try {
-    fsyncSync(folder);
-  } finally {
-    closeSync(folder);
-  }
-}
-
-function keyFile(): string {
+export function keyFile(): string {
   return join(homeFolder(), 'secret.key');
 }
 

@@ -1,14 +1,11 @@
-import { type FileHandle, open } from 'node:fs/promises';
 import { type Block, BLOCK_BYTES, readBoundary } from '@/server/changes/block';
-import { codeOf } from '@/server/errors';
-import type { LogFolder } from './folder';
+import type { LogBytes, LogFiles } from './files';
 import {
   checkPreamble,
   damaged,
   type FileHeader,
   FRAME_HEADER_BYTES,
   frameIsIntact,
-  missingFile,
   NO_BOUNDARY,
   PREAMBLE_BYTES,
 } from './format';
@@ -17,6 +14,7 @@ import { type PayloadCodec, payloadCodec } from './payload-codec';
 /** Small frames, from a quiet stream, are read this many bytes at a time and joined. */
 const WINDOW_BYTES = 512 << 10;
 const HEADER_WINDOW_BYTES = 4096;
+const MAX_HEADER_BYTES = 16 << 20;
 
 interface Frame {
   bytes: Buffer;
@@ -34,20 +32,18 @@ export class LogFileReader {
   #nextFrameBytes = 0;
 
   private constructor(
-    readonly folder: LogFolder,
+    readonly folder: LogFiles,
     readonly path: string,
-    readonly file: FileHandle,
+    readonly file: LogBytes,
   ) {}
 
-  static async open(folder: LogFolder, number: number): Promise<LogFileReader> {
+  static async open(folder: LogFiles, number: number): Promise<LogFileReader> {
     const path = folder.pathOf(number);
-    const file = await open(path, 'r').catch((error) => {
-      throw codeOf(error) === 'ENOENT' ? missingFile(path) : error;
-    });
+    const file = await folder.open(number);
     const reader = new LogFileReader(folder, path, file);
     try {
-      checkPreamble(await reader.#readAt(0, PREAMBLE_BYTES), path);
-      const [frame] = await reader.#readFrames((await file.stat()).size, HEADER_WINDOW_BYTES);
+      checkPreamble(await file.read(0, PREAMBLE_BYTES, PREAMBLE_BYTES + HEADER_WINDOW_BYTES), path);
+      const [frame] = await reader.#readFrames(MAX_HEADER_BYTES, HEADER_WINDOW_BYTES, 0);
       if (!frame) throw damaged(path, 'its header fails its checksum');
       reader.header = JSON.parse(frame.bytes.toString()) as FileHeader;
       if (reader.header.captureId !== folder.captureId || reader.header.number !== number) {
@@ -63,7 +59,7 @@ export class LogFileReader {
   /** The next block that ends at or before `limit`. Undefined if there is none, or if its frame is not intact. */
   async read(limit: number): Promise<Block | undefined> {
     this.#codec ??= await payloadCodec(this.folder, this.header);
-    const frames = await this.#readFrames(limit, WINDOW_BYTES);
+    const frames = await this.#readFrames(limit, WINDOW_BYTES, limit);
     const last = frames.at(-1);
     if (!last) return undefined;
     const bytes = frames.length === 1 ? last.bytes : Buffer.concat(frames.map((frame) => frame.bytes));
@@ -76,10 +72,10 @@ export class LogFileReader {
   }
 
   /** One frame, or several that each end at a boundary. */
-  async #readFrames(limit: number, windowBytes: number): Promise<Frame[]> {
+  async #readFrames(limit: number, windowBytes: number, wantedUpTo: number): Promise<Frame[]> {
     const left = limit - this.offset;
     const windowFor = (frameBytes: number) =>
-      this.#readAt(this.offset, Math.min(left, Math.max(windowBytes, frameBytes + FRAME_HEADER_BYTES)));
+      this.file.read(this.offset, Math.min(left, Math.max(windowBytes, frameBytes + FRAME_HEADER_BYTES)), wantedUpTo);
     if (left < FRAME_HEADER_BYTES) return [];
     let window = await windowFor(this.#nextFrameBytes <= left ? this.#nextFrameBytes : 0);
     const firstBytes = frameBytesAt(window, 0);
@@ -103,24 +99,13 @@ export class LogFileReader {
     this.#nextFrameBytes = frameBytesAt(window, at);
     return frames;
   }
-
-  async #readAt(position: number, length: number): Promise<Buffer> {
-    const buffer = Buffer.allocUnsafeSlow(length);
-    let filled = 0;
-    while (filled < length) {
-      const { bytesRead } = await this.file.read(buffer, filled, Math.min(length - filled, 1 << 30), position + filled);
-      if (bytesRead === 0) break;
-      filled += bytesRead;
-    }
-    return buffer.subarray(0, filled);
-  }
 }
 
 function frameBytesAt(window: Buffer, at: number): number {
   return at + FRAME_HEADER_BYTES <= window.length ? FRAME_HEADER_BYTES + window.readUInt32BE(at + 4) : 0;
 }
 
-export async function readFileHeader(folder: LogFolder, number: number): Promise<FileHeader> {
+export async function readFileHeader(folder: LogFiles, number: number): Promise<FileHeader> {
   const reader = await LogFileReader.open(folder, number);
   await reader.close();
   return reader.header;

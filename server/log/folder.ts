@@ -3,52 +3,74 @@ import { existsSync, readFileSync } from 'node:fs';
 import { link, mkdir, open, readdir, rename, rm, writeFile } from 'node:fs/promises';
 import { dirname, join } from 'node:path';
 import { codeOf, TailraceError } from '@/server/errors';
+import type { ArchiveConfig } from '@/server/schemas/log-settings';
+import { Archive } from './archive';
+import { DistantBytes, openOnDisk } from './bytes';
 import type { LockedKey, LogKey } from './encryption';
-import { decodeChecked, encodeChecked, type LogFileEntry } from './format';
+import { type Extent, type FileKind, filePath, type LogBytes, type LogFiles, type LogPlace, numbersIn } from './files';
+import { FolderWatch } from './folder-watch';
+import { decodeChecked, encodeChecked, type LogFileEntry, missingFile } from './format';
 
-const NUMBER_DIGITS = 10;
+export type { LogPlace };
+
 export const FILE_MODE = 0o600;
-const KEY_FILE = 'key';
+export const KEY_FILE = 'key';
 const OLDEST_FILE = 'oldest';
 
-type FileKind = 'log' | 'seal' | 'mark' | 'epoch' | 'switch';
-
-/** A folder as plain data, for a worker's spec. */
-export interface LogPlace {
-  path: string;
-  captureId: string;
-  key?: LogKey;
-}
-
 /** One group's log files, and the small files beside them. docs/log-format.md explains each kind. */
-export class LogFolder {
+export class LogFolder implements LogFiles {
   constructor(
     readonly path: string,
     readonly captureId: string,
     readonly key?: LogKey,
+    readonly archive?: ArchiveConfig,
   ) {}
 
-  static at({ path, captureId, key }: LogPlace): LogFolder {
-    return new LogFolder(path, captureId, key);
+  static at({ path, captureId, key, archive }: LogPlace): LogFolder {
+    return new LogFolder(path, captureId, key, archive);
   }
 
   pathOf(number: number, kind: FileKind = 'log'): string {
-    return join(this.path, `${String(number).padStart(NUMBER_DIGITS, '0')}.${kind}`);
+    return filePath(this.path, number, kind);
   }
 
   async list(kind: FileKind = 'log'): Promise<number[]> {
-    return numbersIn(await this.names(), kind);
+    return numbersIn(await this.names(), kind, kind === 'log' ? 'archived' : kind);
   }
 
   /** The number of the oldest log file. Retention notes it, so that a seek need not list a large folder. */
   async oldest(): Promise<number | undefined> {
     const noted = this.#readNote<number>(OLDEST_FILE) ?? 1;
-    return existsSync(this.pathOf(noted)) && !existsSync(this.pathOf(noted - 1)) ? noted : (await this.list())[0];
+    return this.#has(noted) && !this.#has(noted - 1) ? noted : (await this.list())[0];
+  }
+
+  async newest(files: 'closed' | 'open'): Promise<number> {
+    return numbersIn(await this.names(), 'seal', files === 'open' ? 'log' : 'seal').at(-1) ?? 0;
+  }
+
+  /** The order matters: a file is sealed before the next is made, and sealing removes its mark. */
+  extentOf(number: number): Extent {
+    const followed = existsSync(this.pathOf(number + 1));
+    const mark = this.readMark(number);
+    const seal = this.readSeal(number);
+    return { present: this.#has(number), bytes: seal?.bytes ?? mark, sealed: seal !== undefined, followed };
+  }
+
+  async open(number: number): Promise<LogBytes> {
+    const onDisk = await openOnDisk(this.pathOf(number));
+    if (onDisk) return onDisk;
+    if (!this.archive || !this.#has(number)) throw missingFile(this.pathOf(number));
+    const archive = new Archive(this.archive, this.captureId);
+    return new DistantBytes((position, length) => archive.readLog(number, position, length));
+  }
+
+  watch(signal: AbortSignal): FolderWatch {
+    return new FolderWatch(this, signal);
   }
 
   /** Deletes the oldest log file. It needs no free space. */
   async expire(number: number): Promise<void> {
-    for (const kind of ['log', 'seal'] as const) await rm(this.pathOf(number, kind), { force: true });
+    for (const kind of ['log', 'archived', 'seal'] as const) await rm(this.pathOf(number, kind), { force: true });
     await writeFile(join(this.path, OLDEST_FILE), encodeChecked(number + 1), { mode: FILE_MODE }).catch(
       () => undefined,
     );
@@ -60,7 +82,7 @@ export class LogFolder {
   }
 
   async writeLockedKey(key: LockedKey): Promise<void> {
-    await this.#create();
+    await this.create();
     const draft = join(this.path, `${KEY_FILE}.new`);
     await syncPath(draft, 'w', encodeChecked(key));
     await rename(draft, join(this.path, KEY_FILE));
@@ -113,12 +135,16 @@ export class LogFolder {
     return true;
   }
 
-  /** Makes the caller the one writer. The returned function throws once another has taken over. */
-  async takeEpoch(): Promise<() => void> {
-    await this.#create();
+  /**
+   * Makes the caller the one writer, unless an epoch later than `after` has been taken. The returned function throws
+   * once another has taken over.
+   */
+  async takeEpoch(after = Infinity): Promise<() => void> {
+    await this.create();
     const names = await this.names();
     const older = numbersIn(names, 'epoch');
     const epoch = (older.at(-1) ?? 0) + 1;
+    if (epoch > after + 1) throw fenced();
     const [ours, next] = [this.pathOf(epoch, 'epoch'), this.pathOf(epoch + 1, 'epoch')];
     if (!(await this.createWhole(ours, Buffer.alloc(0))) || (await this.list('epoch')).at(-1) !== epoch) throw fenced();
     // Oldest first, so that an overtaken writer always finds either its successor's file or its own gone.
@@ -133,24 +159,19 @@ export class LogFolder {
     return readdir(this.path).catch((error) => (codeOf(error) === 'ENOENT' ? [] : Promise.reject(error as Error)));
   }
 
-  async #create(): Promise<void> {
+  async create(): Promise<void> {
     const created = await mkdir(this.path, { recursive: true, mode: 0o700 });
     if (created) await Promise.all([dirname(this.path), dirname(created)].map((parent) => syncPath(parent, 'r')));
+  }
+
+  #has(number: number): boolean {
+    return existsSync(this.pathOf(number)) || existsSync(this.pathOf(number, 'archived'));
   }
 
   #readNote<Value>(name: string): Value | undefined {
     const bytes = readIfPresent(join(this.path, name));
     return bytes && decodeChecked<Value>(bytes);
   }
-}
-
-/** The numbers of the files of one kind, ascending. */
-export function numbersIn(names: string[], kind: FileKind): number[] {
-  const pattern = new RegExp(`^\\d{${NUMBER_DIGITS}}\\.${kind}$`);
-  return names
-    .filter((name) => pattern.test(name))
-    .map((name) => parseInt(name))
-    .sort((a, b) => a - b);
 }
 
 export function fenced(): TailraceError {

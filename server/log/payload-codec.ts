@@ -1,7 +1,7 @@
 import { createHash, hkdfSync } from 'node:crypto';
 import { TailraceError } from '@/server/errors';
 import { decrypt, encrypt, NONCE_BYTES } from './encryption';
-import type { LogFolder } from './folder';
+import type { LogFiles } from './files';
 import { damaged, type FileHeader } from './format';
 
 /** Turns one file's blocks into frame payloads and back. */
@@ -10,7 +10,7 @@ export interface PayloadCodec {
   decode(payload: Buffer, ordinal: number, boundary: number): Buffer;
 }
 
-export async function payloadCodec(folder: LogFolder, header: FileHeader): Promise<PayloadCodec> {
+export async function payloadCodec(folder: LogFiles, header: FileHeader): Promise<PayloadCodec> {
   const path = folder.pathOf(header.number);
   const key = fileKey(folder, header, path);
   const lz4 = header.compression && (await import('lz4-napi'));
@@ -28,7 +28,7 @@ export async function payloadCodec(folder: LogFolder, header: FileHeader): Promi
 }
 
 /** The whole header goes into the key, so that no frame can be read under an altered one. */
-function fileKey({ key }: LogFolder, header: FileHeader, path: string): Buffer | undefined {
+function fileKey({ key }: LogFiles, header: FileHeader, path: string): Buffer | undefined {
   const { encryption } = header;
   if (!encryption) {
     if (key && header.number >= key.firstFile) throw damaged(path, 'it is not encrypted, though its group is');

@@ -1,10 +1,9 @@
-import { existsSync, type FSWatcher, watch } from 'node:fs';
 import type { Block } from '@/server/changes/block';
 import type { ChangeStream } from '@/server/changes/change-stream';
 import type { Checkpoint, Position } from '@/server/changes/token';
 import { TailraceError } from '@/server/errors';
 import { LogFileReader } from './file-reader';
-import { type LogFolder, numbersIn } from './folder';
+import type { LogFiles, LogWatch } from './files';
 import { damaged, RELOAD_FIX } from './format';
 import { fileAfter } from './seek';
 
@@ -22,33 +21,18 @@ export interface LogReadOptions {
   signal: AbortSignal;
 }
 
-/** A change on a shared volume raises no event. */
-const POLL_MS = 500;
-
 /** Where the log ends now: at its last seal, or for `open` at the open file's mark. */
-export async function findLogEnd(folder: LogFolder, files: 'closed' | 'open'): Promise<LogEnd> {
-  const names = await folder.names();
-  const lastSealed = numbersIn(names, 'seal').at(-1) ?? 0;
-  const number = files === 'closed' ? lastSealed : Math.max(lastSealed, numbersIn(names, 'log').at(-1) ?? 0);
-  return { number, bytes: readableBytes(folder, number).bytes };
-}
-
-/** The mark is read first, because sealing removes it. */
-function readableBytes(folder: LogFolder, number: number): { bytes: number; sealed: boolean } {
-  const mark = folder.readMark(number);
-  const seal = folder.readSeal(number);
-  return { bytes: seal?.bytes ?? mark, sealed: seal !== undefined };
+export async function findLogEnd(folder: LogFiles, files: 'closed' | 'open'): Promise<LogEnd> {
+  const number = await folder.newest(files);
+  return { number, bytes: (await folder.extentOf(number)).bytes };
 }
 
 /** Reads a group's log files: only what is fsynced, and only whole UOWs. */
 export class LogReader implements ChangeStream {
-  readonly #folder: LogFolder;
+  readonly #folder: LogFiles;
   readonly #options: LogReadOptions;
-  #watcher?: FSWatcher;
-  #changed = false;
-  #wake?: () => void;
 
-  constructor(folder: LogFolder, options: LogReadOptions) {
+  constructor(folder: LogFiles, options: LogReadOptions) {
     this.#folder = folder;
     this.#options = options;
   }
@@ -58,8 +42,7 @@ export class LogReader implements ChangeStream {
 
   async *[Symbol.asyncIterator](): AsyncGenerator<Block> {
     const { signal, until } = this.#options;
-    signal.addEventListener('abort', this.#onChange);
-    const poll = setInterval(this.#onChange, POLL_MS);
+    const watch = this.#folder.watch(signal);
     try {
       let previousEnd: Checkpoint | undefined;
       for (
@@ -67,42 +50,48 @@ export class LogReader implements ChangeStream {
         number <= (until?.number ?? Infinity);
         number++
       ) {
-        if (!until) await this.#awaitFile(number);
+        if (!until) await this.#awaitFile(number, watch);
         if (signal.aborted) return;
-        previousEnd = yield* this.#readFile(number, previousEnd);
+        previousEnd = yield* this.#readFile(number, previousEnd, watch);
       }
     } finally {
-      clearInterval(poll);
-      signal.removeEventListener('abort', this.#onChange);
-      this.#watcher?.close();
+      watch.close();
     }
   }
 
-  async #awaitFile(number: number): Promise<void> {
-    const path = this.#folder.pathOf(number);
-    if (existsSync(path) || this.#folder.readSeal(number)) return;
-    // Opening it reports the gap.
-    if (((await this.#folder.list()).at(-1) ?? 0) > number) return;
-    while (!existsSync(path) && !this.#options.signal.aborted) await this.#awaitChange();
+  async #awaitFile(number: number, watch: LogWatch): Promise<void> {
+    let extent = await this.#folder.extentOf(number);
+    // If it is lost, opening it reports the gap.
+    if (extent.present || extent.sealed || (await this.#folder.newest('open')) > number) return;
+    while (!extent.present && !extent.sealed && !this.#options.signal.aborted)
+      extent = await watch.next(number, extent);
   }
 
-  async *#readFile(number: number, previousEnd: Checkpoint | undefined): AsyncGenerator<Block, Checkpoint> {
+  async *#readFile(
+    number: number,
+    previousEnd: Checkpoint | undefined,
+    watch: LogWatch,
+  ): AsyncGenerator<Block, Checkpoint> {
     const { signal, until } = this.#options;
+    const last = number === until?.number;
     const file = await LogFileReader.open(this.#folder, number);
     try {
       this.#requireNoGap(file, previousEnd);
       let end: Checkpoint = file.header.start;
-      while (!signal.aborted) {
-        const last = number === until?.number;
-        const { bytes, sealed } = last ? { bytes: until.bytes, sealed: true } : this.#limitOf(number);
+      let extent = last
+        ? { present: true, bytes: until.bytes, sealed: true, followed: false }
+        : await this.#folder.extentOf(number);
+      for (; !signal.aborted; extent = await watch.next(number, extent)) {
+        const { bytes, sealed, followed } = extent;
+        if (followed && !sealed) throw this.#missingSeal(number);
         while (file.offset < bytes && !signal.aborted) {
           const block = await file.read(bytes);
           if (!block) throw damaged(file.path, `it fails its checks at byte ${file.offset}`);
           end = block.end ?? end;
-          yield { ...block, backlog: file.offset < bytes || (sealed && !last && this.#hasData(number + 1)) };
+          const backlog = file.offset < bytes || (sealed && !last && (await this.#hasData(number + 1)));
+          yield { ...block, backlog };
         }
         if (sealed) break;
-        await this.#awaitChange();
       }
       return end;
     } finally {
@@ -110,18 +99,14 @@ export class LogReader implements ChangeStream {
     }
   }
 
-  #hasData(number: number): boolean {
-    return readableBytes(this.#folder, number).bytes > 0;
+  async #hasData(number: number): Promise<boolean> {
+    return (await this.#folder.extentOf(number)).bytes > 0;
   }
 
-  #limitOf(number: number): { bytes: number; sealed: boolean } {
-    const hasSuccessor = existsSync(this.#folder.pathOf(number + 1));
-    const limit = readableBytes(this.#folder, number);
-    if (limit.sealed || !hasSuccessor) return limit;
-    const path = this.#folder.pathOf(number, 'seal');
-    throw new TailraceError(
+  #missingSeal(number: number): TailraceError {
+    return new TailraceError(
       'damaged-log',
-      `${path} is missing.`,
+      `${this.#folder.pathOf(number, 'seal')} is missing.`,
       'Run `tailrace cdct rebuild GROUP`, which writes it again.',
     );
   }
@@ -145,25 +130,4 @@ export class LogReader implements ChangeStream {
       RELOAD_FIX,
     );
   }
-
-  async #awaitChange(): Promise<void> {
-    if (!this.#watcher && this.#startWatching()) return;
-    if (!this.#changed) await new Promise<void>((resolve) => (this.#wake = resolve));
-    this.#changed = false;
-  }
-
-  /** Fails while the folder does not exist, or if the system has no watches left. Polling covers both. */
-  #startWatching(): boolean {
-    try {
-      this.#watcher = watch(this.#folder.path, this.#onChange).on('error', this.#onChange);
-      return true;
-    } catch {
-      return false;
-    }
-  }
-
-  readonly #onChange = (): void => {
-    this.#changed = true;
-    this.#wake?.();
-  };
 }

@@ -1,6 +1,7 @@
-import { truncate } from 'node:fs/promises';
+import { open, truncate } from 'node:fs/promises';
 import { LogFileReader } from './file-reader';
-import { type LogFolder, numbersIn } from './folder';
+import { numbersIn } from './files';
+import type { LogFolder } from './folder';
 import { damaged, type LogFileEntry, missingFile } from './format';
 import { Tally } from './tally';
 
@@ -8,15 +9,25 @@ import { Tally } from './tally';
 export async function scanFile(folder: LogFolder, number: number): Promise<LogFileEntry> {
   const reader = await LogFileReader.open(folder, number);
   try {
-    const { size } = await reader.file.stat();
-    // A killed writer's last frames may be in memory only, and a seal must not vouch for those.
-    await reader.file.sync();
+    const size = await syncedSize(reader.path);
     const tally = new Tally();
     tally.startFile(reader.header, reader.offset);
     for (let block; (block = await reader.read(size));) tally.placed(tally.add(block), reader.offset);
     return tally.entry();
   } finally {
     await reader.close();
+  }
+}
+
+/** A killed writer's last frames may be in memory only, and a seal must not vouch for those. */
+async function syncedSize(path: string): Promise<number> {
+  const file = await open(path, 'r');
+  try {
+    const { size } = await file.stat();
+    await file.sync();
+    return size;
+  } finally {
+    await file.close();
   }
 }
 

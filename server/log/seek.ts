@@ -2,57 +2,63 @@ import { type Boundary, readBoundary, readTimeMs, RecordKind } from '@/server/ch
 import { BlockCursor } from '@/server/changes/block-cursor';
 import type { Checkpoint, Position } from '@/server/changes/token';
 import { LogFileReader, readFileHeader } from './file-reader';
-import type { LogFolder } from './folder';
+import type { LogFiles } from './files';
 import { damaged, type LogFileEntry } from './format';
 
 /** The first file that is not sealed as `passed`. Files are probed by number, so the cost hardly grows with the log. */
-async function firstFileNot(folder: LogFolder, passed: (seal: LogFileEntry) => boolean): Promise<number> {
-  const isPassed = (number: number) => {
-    const seal = folder.readSeal(number);
+async function firstFileNot(
+  folder: LogFiles,
+  passed: (seal: LogFileEntry) => boolean | Promise<boolean>,
+): Promise<number> {
+  const isPassed = async (number: number) => {
+    const seal = await folder.readSeal(number);
     return seal !== undefined && passed(seal);
   };
-  let first = (await folder.oldest()) ?? (await folder.list('seal')).at(-1) ?? 1;
-  while (isPassed(first)) {
+  let first = (await folder.oldest()) ?? ((await folder.newest('closed')) || 1);
+  while (await isPassed(first)) {
     let stride = 1;
-    while (isPassed(first + stride)) stride *= 2;
-    for (stride >>= 1; stride > 0; stride >>= 1) if (isPassed(first + stride)) first += stride;
+    while (await isPassed(first + stride)) stride *= 2;
+    for (stride >>= 1; stride > 0; stride >>= 1) if (await isPassed(first + stride)) first += stride;
     first++;
-    if (folder.readSeal(first) || folder.readMark(first) > 0) break;
+    if (await isReadable(folder, first)) break;
     // A file that holds nothing we need may be gone.
     const later = (await folder.list('seal')).find((number) => number > first);
-    if (later !== undefined && isPassed(later)) first = later;
+    if (later !== undefined && (await isPassed(later))) first = later;
   }
   return first;
 }
 
+async function isReadable(folder: LogFiles, number: number): Promise<boolean> {
+  return (await folder.extentOf(number)).bytes > 0;
+}
+
 /** The file in which reading the UOWs after `position` starts. It may not exist yet. */
-export async function fileAfter(folder: LogFolder, position: Position | undefined): Promise<number> {
+export async function fileAfter(folder: LogFiles, position: Position | undefined): Promise<number> {
   const number = await firstFileNot(folder, ({ end }) => position !== undefined && end.position <= position);
-  if (position === undefined || folder.readSeal(number) || folder.readMark(number) > 0) return number;
+  if (position === undefined || (await isReadable(folder, number))) return number;
   for (const later of (await folder.list()).filter((other) => other > number).slice(0, 1)) {
     if ((await startOf(folder, later)).position <= position) return later;
   }
   return number;
 }
 
-export async function startOf(folder: LogFolder, number: number): Promise<Checkpoint> {
-  return (folder.readSeal(number) ?? (await readFileHeader(folder, number))).start;
+export async function startOf(folder: LogFiles, number: number): Promise<Checkpoint> {
+  return ((await folder.readSeal(number)) ?? (await readFileHeader(folder, number))).start;
 }
 
 /** Where the oldest log file starts, if there is one. */
-export async function logStart(folder: LogFolder): Promise<Checkpoint | undefined> {
+export async function logStart(folder: LogFiles): Promise<Checkpoint | undefined> {
   const oldest = await folder.oldest();
   return oldest === undefined ? undefined : startOf(folder, oldest);
 }
 
 /** Calls `visit` for each record that readers can see in one file, until it returns true. Returns the boundary before it. */
 export async function scanRecords(
-  folder: LogFolder,
+  folder: LogFiles,
   number: number,
   visit: (cursor: BlockCursor) => boolean,
 ): Promise<{ found: boolean; before: Checkpoint }> {
-  const mark = folder.readMark(number);
-  const bytes = folder.readSeal(number)?.bytes ?? mark;
+  const { bytes } = await folder.extentOf(number);
   const file = await LogFileReader.open(folder, number);
   try {
     const cursor = new BlockCursor();
@@ -77,14 +83,14 @@ export async function scanRecords(
 const checkpointOf = ({ position, restart }: Checkpoint): Checkpoint => ({ position, restart });
 
 /** The place just before the first UOW that committed at or after a time. The log's end if there is none. */
-export async function seekTime(folder: LogFolder, timeMs: number): Promise<Checkpoint | undefined> {
+export async function seekTime(folder: LogFiles, timeMs: number): Promise<Checkpoint | undefined> {
   // A file with no UOW is judged by the nearest one before it that has some.
-  const lastCommitMs = (seal: LogFileEntry | undefined): number => {
-    while (seal && seal.lastCommitMs === undefined) seal = folder.readSeal(seal.number - 1);
+  const lastCommitMs = async (seal: LogFileEntry | undefined) => {
+    while (seal && seal.lastCommitMs === undefined) seal = await folder.readSeal(seal.number - 1);
     return seal?.lastCommitMs ?? -Infinity;
   };
-  const number = await firstFileNot(folder, (seal) => lastCommitMs(seal) < timeMs);
-  if (!folder.readSeal(number) && folder.readMark(number) === 0) return folder.readSeal(number - 1)?.end;
+  const number = await firstFileNot(folder, async (seal) => (await lastCommitMs(seal)) < timeMs);
+  if (!(await isReadable(folder, number))) return (await folder.readSeal(number - 1))?.end;
   return (
     await scanRecords(
       folder,
@@ -95,7 +101,7 @@ export async function seekTime(folder: LogFolder, timeMs: number): Promise<Check
 }
 
 /** The place just before the UOW with this id. Ids can repeat over the years, so the newest file that has one counts. */
-export async function seekUow(folder: LogFolder, id: string): Promise<Checkpoint | undefined> {
+export async function seekUow(folder: LogFiles, id: string): Promise<Checkpoint | undefined> {
   for (const number of (await folder.list()).reverse()) {
     const { found, before } = await scanRecords(
       folder,

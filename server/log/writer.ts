@@ -38,6 +38,8 @@ export interface LogWriterOptions extends FileEncoding {
   /** Where an empty log starts. */
   origin: Checkpoint;
   fileSwitch: FileSwitch;
+  /** The newest epoch that it may overtake. Without it, any. */
+  afterEpoch?: number;
   /** Everything up to the boundary is fsynced and visible to readers. `changes` counts from the writer's start. */
   onDurable(boundary: Boundary, changes: number): void;
   onSealed(entry: LogFileEntry): void;
@@ -91,7 +93,7 @@ export class LogWriter {
 
   /** Fences out the previous writer and seals what it left open. */
   static async open(folder: LogFolder, options: LogWriterOptions): Promise<LogWriter> {
-    const requireEpoch = await folder.takeEpoch();
+    const requireEpoch = await folder.takeEpoch(options.afterEpoch);
     return new LogWriter(folder, options, requireEpoch, await recover(folder));
   }
 
@@ -203,6 +205,8 @@ export class LogWriter {
       failpoint('log-written');
       await file.handle.datasync();
     } catch (error) {
+      // A successor's seal may cover what would be cut off.
+      this.#requireEpoch();
       // After a failed fsync the pages still read back whole, so the next writer would trust them.
       await file.handle.truncate(file.syncedBytes).catch(() => undefined);
       throw error;

@@ -17,6 +17,7 @@ export async function capture(spec: CaptureSpec, report: Reporter, meter: Meter,
   const writer = await LogWriter.open(LogFolder.at(spec.log), {
     ...spec.encoding,
     origin: spec.origin,
+    afterEpoch: spec.log.afterEpoch,
     fileSwitch: spec.fileSwitch,
     onDurable(boundary, changes) {
       stream?.confirm(boundary);

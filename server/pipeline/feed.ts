@@ -1,6 +1,6 @@
 import type { ChangeStream } from '@/server/changes/change-stream';
 import type { Checkpoint, Position } from '@/server/changes/token';
-import { LogFolder } from '@/server/log/folder';
+import { openLog } from '@/server/log/open';
 import { findLogEnd, LogReader } from '@/server/log/reader';
 import { logStart } from '@/server/log/seek';
 import type { Source } from '@/server/sources/source';
@@ -43,7 +43,7 @@ async function sourceFeed(spec: ExtractSpec, source: Source, meter: Meter): Prom
 }
 
 async function logFeed(spec: ExtractSpec, meter: Meter): Promise<Feed> {
-  const folder = LogFolder.at(spec.log);
+  const folder = await openLog(spec.log);
   const batch = spec.target.mode === 'batch';
   const until = batch || spec.untilEnd ? await findLogEnd(folder, batch ? 'closed' : 'open') : undefined;
   return {

@@ -10,6 +10,9 @@ export const CONDITIONS = {
   'source-log-expiring': 'Source log about to be dropped',
   'log-expiring': 'Unread log files about to be deleted',
   'low-disk': 'Low disk',
+  'decision-needed': 'Decision needed',
+  'archive-failing': 'Archive failing',
+  'host-lost': 'Host lost',
 } as const;
 export type Condition = keyof typeof CONDITIONS;
 export const conditions = Object.keys(CONDITIONS) as [Condition, ...Condition[]];
@@ -57,7 +60,7 @@ export const alertLimits = z.strictObject({
   diskFreePercent: positive
     .pipe(z.number().max(100))
     .default(10)
-    .describe("The least free space on the home folder's disk"),
+    .describe('The least free space on the disk of the log files'),
   mute: list(choice(...conditions))
     .default([])
     .describe('Conditions that are shown but not sent'),

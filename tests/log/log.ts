@@ -3,6 +3,7 @@ import { join } from 'node:path';
 import { onTestFinished, vi } from 'vitest';
 import { createScratch } from '@/demo/servers/scratch';
 import type { Block } from '@/server/changes/block';
+import type { LogFiles } from '@/server/log/files';
 import { LogFolder } from '@/server/log/folder';
 import { findLogEnd, LogReader } from '@/server/log/reader';
 import { type FileEncoding, type FileSwitch, LogWriter } from '@/server/log/writer';
@@ -45,7 +46,7 @@ export async function openWriter(folder: LogFolder, fileSwitch: Partial<FileSwit
 }
 
 /** Reads as far as the log goes now. */
-export async function readLog(folder: LogFolder, after?: number, files: 'open' | 'closed' = 'open'): Promise<Decoded> {
+export async function readLog(folder: LogFiles, after?: number, files: 'open' | 'closed' = 'open'): Promise<Decoded> {
   const until = await findLogEnd(folder, files);
   const position = after === undefined ? undefined : checkpointAt(after).position;
   return decodeStream(new LogReader(folder, { after: position, until, signal: new AbortController().signal }));

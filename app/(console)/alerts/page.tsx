@@ -24,6 +24,9 @@ function rulesOf({ stoppedSeconds, lagSeconds, expiryHours, diskFreePercent }: A
     'source-log-expiring': `A source drops needed log within ${expiryHours} h, or over half its size limit is used.`,
     'log-expiring': `Retention deletes unread files within ${expiryHours} h, or they fill three quarters of its size limit.`,
     'low-disk': `The disk of the log files has less than ${diskFreePercent}% free.`,
+    'decision-needed': 'A schema change waits for approval, or a target has parked rows.',
+    'archive-failing': 'Closed log files cannot be copied to their group’s archive.',
+    'host-lost': `Another host’s Listener has been silent for ${formatCount(stoppedSeconds)} s.`,
   };
 }
 

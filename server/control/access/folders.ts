@@ -1,6 +1,7 @@
-import { realpathSync } from 'node:fs';
+import { existsSync, realpathSync } from 'node:fs';
 import { type Actor, authorize } from '@/server/control/actor';
 import { homeFolder, packageRoot } from '@/server/control/home';
+import { logRoot } from '@/server/control/hosts/this-host';
 import { metadata } from '@/server/control/metadata';
 import { openSecret } from '@/server/control/secrets';
 import { TailraceError } from '@/server/errors';
@@ -66,7 +67,8 @@ function allows(folders: AllowedFolders, named: NamedPath): boolean {
 function isOurOwn({ list, path }: NamedPath): boolean {
   const destination = list === 'targets' && destinationOf(path);
   if (!destination) return false;
-  return [homeFolder(), packageRoot()]
+  return [homeFolder(), packageRoot(), logRoot()]
+    .filter((own) => existsSync(own))
     .map((own) => realpathSync.native(own))
     .some((own) => isWithin(own, destination) || isWithin(destination, own));
 }

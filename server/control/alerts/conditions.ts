@@ -1,8 +1,10 @@
-import { hostname } from 'node:os';
+import type { KnownHost } from '@/server/control/hosts/roster';
+import { hostName } from '@/server/control/hosts/this-host';
 import type { Alert } from '@/server/control/metadata';
 import type { Readings, WorkerReading, WorkflowReading } from '@/server/control/metrics/readings';
 import { withoutRowData } from '@/server/control/metrics/row-free';
 import { workerKey } from '@/server/control/workers/identity';
+import { isInTouch } from '@/server/control/workers/lease';
 import type { AlertLimits, Condition } from '@/server/schemas/alerts';
 import { formatBytes, formatDuration } from '@/server/schemas/figures';
 import { alertKey, type Finding } from './firing';
@@ -36,7 +38,8 @@ export function findTrouble(readings: Readings, limits: AlertLimits, firing: Map
   return [
     ...readings.workers.flatMap((worker) => judge(workerRules, workerKey(worker), worker)),
     ...readings.workflows.flatMap((workflow) => judge(workflowRules, `workflow ${workflow.name}`, workflow)),
-    ...judge(diskRules, `host ${hostname()}`, readings.disk),
+    ...judge(diskRules, `host ${hostName()}`, readings.disk),
+    ...readings.otherHosts.flatMap((host) => judge(host.state === 'running' ? diskRules : hostRules, `host ${host.name}`, host)),
   ];
 }
 
@@ -61,10 +64,17 @@ const workerRules: Rules<WorkerReading> = {
     const label = `The ${workerKey(worker)}`;
     const restart = `Start it with \`tailrace restart ${worker.name}${worker.kind === 'logger' ? ' --logger' : ''}\`.`;
     if (paused) return { message: `${label} was stopped by a person.`, fix: restart };
+    const { unplaced } = worker;
+    if (unplaced) return { message: `${label} is not running. ${unplaced.message}`, fix: unplaced.fix };
     if (!problem) return { message: `${label} is not running.`, fix: restart };
     const { message, fix } = withoutRowData(problem);
     return { message: `${label} ${state === 'failed' ? 'has failed' : 'keeps failing'}. ${message}`, fix };
   },
+
+  // A worker that is starting has yet to count its parked rows.
+  'decision-needed': ({ decisions, state }) => decisions?.[0] ?? (state === 'starting' && 'unknown'),
+
+  'archive-failing': ({ archiveFault }) => archiveFault ?? false,
 
   lag(worker, judging) {
     if (worker.mode === 'batch') return false;
@@ -129,6 +139,19 @@ const workflowRules: Rules<WorkflowReading> = {
 
   'run-missed'({ lastSuccessAt }, { alert }) {
     return alert && lastSuccessAt && lastSuccessAt >= alert.firedAt ? false : 'unknown';
+  },
+};
+
+const hostRules: Rules<KnownHost> = {
+  'host-lost'({ name, state, seenAt }, { limits, nowMs }) {
+    if (!isInTouch()) return 'unknown';
+    return (
+      state === 'lost' &&
+      nowMs - seenAt!.getTime() > limits.stoppedSeconds * 1000 && {
+        message: `The Listener on ${name} has fallen silent.`,
+        fix: `Start it again. If the host is gone for good, run \`tailrace hosts forget ${name}\`.`,
+      }
+    );
   },
 };
 

@@ -3,7 +3,7 @@ import { BlockCursor, NO_ROW, type Uow } from '@/server/changes/block-cursor';
 import { CELL_HEADER_BYTES, cellOffsets, locateCells, Tag } from '@/server/changes/row';
 import { qualifiedName, type TableShape } from '@/server/changes/table';
 import { LogFileReader } from '@/server/log/file-reader';
-import type { LogFolder } from '@/server/log/folder';
+import type { LogFiles } from '@/server/log/files';
 import { damaged } from '@/server/log/format';
 import { parseKey } from './key-text';
 
@@ -46,14 +46,12 @@ interface Slot {
 }
 
 /** The first `limit` matches in one log file, in `order`. */
-export async function scanFile(folder: LogFolder, file: number, scan: Scan): Promise<FoundChange[]> {
+export async function scanFile(folder: LogFiles, file: number, scan: Scan): Promise<FoundChange[]> {
   const { filter, order, limit, past, signal } = scan;
   const [first, end] = order === 'oldest' ? [(past ?? -1) + 1, Infinity] : [0, past ?? Infinity];
   const most = order === 'oldest' ? limit : Infinity;
   const { fromMs = -Infinity, toMs = Infinity, operation } = filter;
-  // The mark is read first, because sealing removes it.
-  const mark = folder.readMark(file);
-  const readable = folder.readSeal(file)?.bytes ?? mark;
+  const { bytes: readable } = await folder.extentOf(file);
   const cursor = new BlockCursor();
   const matchers: ((change: BlockCursor) => boolean)[] = [];
   const slots: Slot[] = [];

@@ -3,6 +3,7 @@ import { qualifiedName } from '@/server/changes/table';
 import { type Actor, authorize } from '@/server/control/actor';
 import { audit } from '@/server/control/audit';
 import { type OpenedGroup, requireGroup } from '@/server/control/groups';
+import { logOf } from '@/server/control/hosts/logs';
 import { metadata } from '@/server/control/metadata';
 import { PAGE_SIZE } from '@/server/control/views/paging';
 import { TailraceError } from '@/server/errors';
@@ -74,12 +75,13 @@ async function tablesMatching(groupName: string, typed: string): Promise<Set<str
 
 /** Reads only the files that, by the CDCT, may hold a match. */
 export async function findChanges(
-  { row, folder }: OpenedGroup,
+  group: OpenedGroup,
   scan: Omit<Scan, 'past'>,
   { file, resume }: Pick<ChangeSearch, 'file' | 'resume'> = {},
 ): Promise<ChangeResults<FoundChange>> {
   const { filter, order, limit } = scan;
   const { logFile } = await metadata();
+  const log = await logOf(group);
   const deadline = Date.now() + SEARCH_MS;
   const [resumedFile, past] = /^\d{1,9}(-\d{1,15})?$/.test(resume ?? '') ? resume!.split('-').map(Number) : [];
   const step = order === 'oldest' ? 1 : -1;
@@ -96,7 +98,7 @@ export async function findChanges(
     const entries = await logFile.findMany({
       // An open file's entry lags behind what it holds.
       where: {
-        groupName: row.name,
+        groupName: group.row.name,
         number: { equals: file, [step > 0 ? 'gte' : 'lte']: from },
         OR: [{ closedAt: null }, inTime],
       },
@@ -110,7 +112,7 @@ export async function findChanges(
       if (closedAt && filter.tables && !Object.keys(tables!).some((name) => filter.tables!.has(name))) continue;
       // One more than is wanted tells whether there is a next page.
       const wanted = { ...scan, limit: limit + 1 - changes.length, past: number === resumedFile ? past : undefined };
-      changes.push(...(await scanFile(folder, number, wanted)));
+      changes.push(...(await scanFile(log, number, wanted)));
       if (changes.length <= limit) continue;
       const last = changes[limit - 1]!;
       return { changes: changes.slice(0, limit), next: `${last.file}-${last.ordinal}` };

@@ -14,21 +14,30 @@ export interface MigrationConnection {
   /** The migrations that `_migrations` lists; none if that table is missing. */
   applied(): Promise<string[]>;
   run(script: string): Promise<void>;
+  /** Throws if the schema may not be changed now. */
+  beforeUpgrade?(): Promise<void>;
+}
+
+const folder = () => join(packageRoot(), 'prisma', 'migrations');
+
+export function knownMigrations(): string[] {
+  return readdirSync(folder())
+    .filter((name) => /^\d{4}-[a-z0-9-]+$/.test(name))
+    .sort();
 }
 
 /** Applies all missing migrations or none. The caller closes the connection, which undoes a failed attempt. */
 export async function migrate(connection: MigrationConnection): Promise<void> {
-  const folder = join(packageRoot(), 'prisma', 'migrations');
-  const known = readdirSync(folder)
-    .filter((name) => /^\d{4}-[a-z0-9-]+$/.test(name))
-    .sort();
+  const known = knownMigrations();
   // Nearly every start finds nothing to do, and takes no lock.
   if (missing(known, await connection.applied()).length === 0) return;
 
   await connection.run(connection.beginExclusive);
   await connection.run('CREATE TABLE IF NOT EXISTS _migrations (name TEXT PRIMARY KEY)');
-  for (const name of missing(known, await connection.applied())) {
-    await connection.run(readFileSync(join(folder, name, `${connection.provider}.sql`), 'utf8'));
+  const applied = await connection.applied();
+  if (applied.length > 0 && missing(known, applied).length > 0) await connection.beforeUpgrade?.();
+  for (const name of missing(known, applied)) {
+    await connection.run(readFileSync(join(folder(), name, `${connection.provider}.sql`), 'utf8'));
     await connection.run(`INSERT INTO _migrations (name) VALUES ('${name}')`);
   }
   await connection.run('COMMIT');

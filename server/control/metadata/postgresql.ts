@@ -1,13 +1,19 @@
+import type { Socket } from 'node:net';
 import type { Client, ClientConfig } from 'pg';
+import { EXPIRY_MS } from '@/server/control/workers/heartbeat';
 import { clientConfig } from '@/server/databases/postgres/connection-url';
 import { codeOf, messageOf, TailraceError } from '@/server/errors';
+import { UPGRADE_FIX } from '@/server/peers/protocol';
 import { PrismaClient } from './generated/postgresql/client';
 import type { Metadata } from './index';
+import { link, setClock } from './link';
 import { migrate, transactionOptions } from './migrations';
 
 /** A schema of our own keeps the tables out of `public.*` when the database is also a source or a target. */
 const SCHEMA = 'tailrace';
 const POOL_SIZE = 4;
+/** Otherwise connections to a server that has vanished would fill the pool until TCP gave up on them. */
+const QUERY_TIMEOUT_MS = 60_000;
 
 export async function openPostgresql(url: string): Promise<Metadata> {
   let config: ClientConfig;
@@ -19,7 +25,8 @@ export async function openPostgresql(url: string): Promise<Metadata> {
   }
   // Packages are imported late, because a bundler would move a static import to the start of every command.
   const { PrismaPg } = await import('@prisma/adapter-pg');
-  const adapter = new PrismaPg({ ...config, max: POOL_SIZE, allowExitOnIdle: true }, { schema: SCHEMA });
+  const pool = { max: POOL_SIZE, allowExitOnIdle: true, query_timeout: QUERY_TIMEOUT_MS };
+  const adapter = new PrismaPg({ ...config, ...pool }, { schema: SCHEMA });
   return new PrismaClient({ adapter, transactionOptions, errorFormat: 'minimal' }) as unknown as Metadata;
 }
 
@@ -30,6 +37,8 @@ async function prepare(config: ClientConfig): Promise<void> {
   client.on('error', () => {});
   try {
     await client.connect();
+    link.localAddress = (client.connection.stream as Socket).localAddress;
+    await setClock(async (sql) => (await client.query<object>(sql)).rows);
     await migrate({
       provider: 'postgresql',
       // CREATE SCHEMA IF NOT EXISTS would need the CREATE privilege even where a DBA has made the schema.
@@ -41,6 +50,7 @@ async function prepare(config: ClientConfig): Promise<void> {
         END $$;
         SET LOCAL search_path = ${SCHEMA}`,
       applied: () => appliedMigrations(client),
+      beforeUpgrade: () => requireNoListeners(client),
       run: async (script) => void (await client.query(script)),
     });
   } finally {
@@ -55,6 +65,18 @@ async function appliedMigrations(client: Client): Promise<string[]> {
   if (table.rowCount === 0) return [];
   const { rows } = await client.query<{ name: string }>(`SELECT name FROM ${SCHEMA}._migrations`);
   return rows.map(({ name }) => name);
+}
+
+/** They are of an older release, which would misread the new schema. */
+async function requireNoListeners(client: Client): Promise<void> {
+  const { rows } = await client.query<{ name: string; version: string }>(`
+    SELECT h.name, h.version FROM "Host" h JOIN "Worker" w ON w.kind = 'lock' AND w.name = 'host ' || h.name
+    WHERE w."holderId" IS NOT NULL
+      AND extract(epoch FROM clock_timestamp()) - extract(epoch FROM w."heartbeatAt") < ${EXPIRY_MS / 1000}
+    ORDER BY h.name`);
+  if (rows.length === 0) return;
+  const hosts = rows.map(({ name, version }) => `${name} (Tailrace ${version})`).join(', ');
+  throw new TailraceError('unsupported', `This release must upgrade it, but a Listener runs on ${hosts}.`, UPGRADE_FIX);
 }
 
 function explain(error: unknown): TailraceError {

@@ -1,3 +1,4 @@
+import { readHostLeases } from '@/server/control/hosts/roster';
 import { isHeld, readWorker } from '@/server/control/workers/lease';
 import { MONITOR_LEASE } from './monitor';
 
@@ -11,7 +12,8 @@ export interface Readiness {
 export async function readiness(): Promise<Readiness> {
   try {
     const lease = await readWorker(MONITOR_LEASE);
-    const listener = lease !== null && isHeld(lease);
+    // While the monitor moves from a dead host, the others are ready.
+    const listener = (lease !== null && isHeld(lease)) || (await readHostLeases()).some(isHeld);
     return { ready: listener, metadata: true, listener };
   } catch {
     return { ready: false, metadata: false, listener: false };

@@ -1,10 +1,11 @@
 import { Counter, Gauge, Registry } from 'prom-client';
 import { type Actor, authorize } from '@/server/control/actor';
+import { readDisk } from '@/server/control/hosts/this-host';
 import { readFiring } from '@/server/control/alerts/firing';
 import { workerStatuses } from '@/server/control/status';
 import { readiness } from './health';
 import { latestSamples } from './history';
-import { readDisk, readWorkflows } from './readings';
+import { readWorkflows } from './readings';
 
 export const PROMETHEUS_TYPE = 'text/plain; version=0.0.4; charset=utf-8';
 
@@ -104,8 +105,8 @@ export async function prometheusMetrics(actor: Actor): Promise<string> {
     alerts.map(({ condition, subject }) => [{ condition, subject }, 1]),
   );
   const { freeBytes, totalBytes } = await readDisk();
-  add('disk_free_bytes', "Free space on the home folder's disk.", [[{}, freeBytes]]);
-  add('disk_size_bytes', "The size of the home folder's disk.", [[{}, totalBytes]]);
+  add('disk_free_bytes', 'Free space on the disk of the log files.', [[{}, freeBytes]]);
+  add('disk_size_bytes', 'The size of that disk.', [[{}, totalBytes]]);
   add('listener_up', 'Whether a Listener is running.', [[{}, (await readiness()).listener]]);
   return registry.metrics();
 }

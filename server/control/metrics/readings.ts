@@ -1,6 +1,6 @@
-import { statfs } from 'node:fs/promises';
 import { localActor } from '@/server/control/actor';
-import { homeFolder } from '@/server/control/home';
+import { type KnownHost, readHosts } from '@/server/control/hosts/roster';
+import { hasManyHosts, hostName, readDisk } from '@/server/control/hosts/this-host';
 import { fromJson, metadata } from '@/server/control/metadata';
 import { type Holder, retentionReport } from '@/server/control/retention';
 import { type WorkerStatus, workerStatuses } from '@/server/control/status';
@@ -47,7 +47,9 @@ export interface Readings {
   nowMs: number;
   workers: WorkerReading[];
   workflows: WorkflowReading[];
+  /** This host's. */
   disk: { freeBytes: number; totalBytes: number };
+  otherHosts: KnownHost[];
 }
 
 /** Reads the state of the whole installation, again and again. */
@@ -60,13 +62,14 @@ export class Gauges {
     const { group } = await metadata();
     const statuses = new Map((await workerStatuses(localActor())).map((status) => [workerKey(status), status]));
     const groups = await group.findMany({
-      select: { name: true, config: true, applications: { select: { kind: true, name: true } } },
+      select: { name: true, config: true, offloadedThrough: true, applications: { select: { kind: true, name: true } } },
     });
     const logBytes = await this.#logBytes(nowMs);
     const workers: WorkerReading[] = [];
-    for (const { name, config, applications } of groups) {
+    for (const { name, config, offloadedThrough, applications } of groups) {
       const { retention, sourceLog } = logSettings.pick({ retention: true, sourceLog: true }).parse(config);
       const holders = retention.unread === 'delete' ? await this.#holdersOf(name, nowMs) : [];
+      const diskBytes = offloadedThrough > 0 ? await this.#bytesAfter(name, offloadedThrough, nowMs) : logBytes.get(name);
       for (const member of [{ kind: 'logger', name }, ...applications]) {
         const status = statuses.get(workerKey(member));
         if (!status) continue;
@@ -81,16 +84,17 @@ export class Gauges {
           source: readsSource ? this.probes.healthOf(status, name, nowMs) : undefined,
           sourceBudgetBytes: sourceLog.gigabytes * GIGABYTE,
           expendable: sourceLog.whenReached === 'give-up',
-          diskBytes: isLogger ? (logBytes.get(name) ?? 0) : undefined,
+          diskBytes: isLogger ? (diskBytes ?? 0) : undefined,
           unread: holder && {
             expiresInMs: holder.dropsInMs,
-            sizeShare: retention.gigabytes ? 1 - holder.dropsInBytes! / (retention.gigabytes * GIGABYTE) : 0,
+            sizeShare: holder.dropsInBytes === undefined ? 0 : 1 - holder.dropsInBytes / (retention.gigabytes! * GIGABYTE),
           },
         });
       }
     }
     this.#before = new Map(workers.map((worker) => [workerKey(worker), worker]));
-    return { nowMs, workers, workflows: await readWorkflows(), disk: await readDisk() };
+    const otherHosts = hasManyHosts() ? (await readHosts()).filter(({ name }) => name !== hostName()) : [];
+    return { nowMs, workers, workflows: await readWorkflows(), disk: await readDisk(), otherHosts };
   }
 
   #progress(status: WorkerStatus, nowMs: number): Pick<WorkerReading, 'downSinceMs' | 'newRows'> {
@@ -110,6 +114,13 @@ export class Gauges {
     return this.#sparingly('bytes', nowMs, async () => {
       const sums = await (await metadata()).logFile.groupBy({ by: ['groupName'], _sum: { bytes: true } });
       return new Map(sums.map(({ groupName, _sum }) => [groupName, Number(_sum.bytes)]));
+    });
+  }
+
+  #bytesAfter(groupName: string, number: number, nowMs: number): Promise<number> {
+    return this.#sparingly(`bytes ${groupName}`, nowMs, async () => {
+      const where = { groupName, number: { gt: number } };
+      return Number((await (await metadata()).logFile.aggregate({ where, _sum: { bytes: true } }))._sum.bytes);
     });
   }
 
@@ -151,10 +162,4 @@ export async function readWorkflows(): Promise<WorkflowReading[]> {
     });
   }
   return readings;
-}
-
-export async function readDisk(): Promise<Readings['disk']> {
-  const { bsize, blocks, bfree, bavail } = await statfs(homeFolder());
-  // As `df` counts: blocks that are reserved for root are no part of the size.
-  return { freeBytes: bavail * bsize, totalBytes: (blocks - bfree + bavail) * bsize };
 }

@@ -1,7 +1,7 @@
 import { isChange, readBoundary, RecordKind } from '@/server/changes/block';
 import { qualifiedName, type TableShape } from '@/server/changes/table';
 import { type SequenceToken, sequenceToken, splitToken, tokenThrough } from '@/server/changes/token';
-import type { LogFolder } from '@/server/log/folder';
+import type { LogFiles } from '@/server/log/files';
 import { scanRecords } from '@/server/log/seek';
 
 /** The changes after `low`, up to and including `high`. */
@@ -11,7 +11,7 @@ export interface TokenRange {
 }
 
 /** Counts each table's logged changes within its range. Only files that a range ends in are read. */
-export async function countChanges(folder: LogFolder, ranges: Map<string, TokenRange>): Promise<Map<string, number>> {
+export async function countChanges(folder: LogFiles, ranges: Map<string, TokenRange>): Promise<Map<string, number>> {
   const counts = new Map([...ranges.keys()].map((table) => [table, 0]));
   const add = (table: string, count: number) => counts.set(table, counts.get(table)! + count);
   const highest =
@@ -21,7 +21,7 @@ export async function countChanges(folder: LogFolder, ranges: Map<string, TokenR
       .at(-1) ?? '';
 
   for (const number of await folder.list()) {
-    const seal = folder.readSeal(number);
+    const seal = await folder.readSeal(number);
     if (seal && seal.start.position >= highest) break;
     const partly = new Map(seal ? [] : ranges);
     for (const [table, { inserts, updates, deletes, truncates }] of Object.entries(seal?.tables ?? {})) {

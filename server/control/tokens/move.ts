@@ -2,6 +2,7 @@ import { qualifiedName } from '@/server/changes/table';
 import type { RestartTokens } from '@/server/changes/token';
 import { type Actor, authorize } from '@/server/control/actor';
 import { audit } from '@/server/control/audit';
+import { logOf } from '@/server/control/hosts/logs';
 import { metadata } from '@/server/control/metadata';
 import type { CurrentRegistration } from '@/server/control/registrations';
 import { TailraceError } from '@/server/errors';
@@ -71,7 +72,8 @@ async function planMove(standing: Standing, request: MoveRequest): Promise<Table
     const [low, high] = [(move.from ?? oldest).sequence, move.to.sequence].sort() as [string, string];
     return { ...move, range: { low, high } };
   });
-  const counts = await countChanges(standing.group.folder, new Map(moves.map(({ table, range }) => [table, range])));
+  const ranges = new Map(moves.map(({ table, range }) => [table, range]));
+  const counts = await countChanges(await logOf(standing.group), ranges);
   return moves.map(({ range, ...move }) => {
     const back = move.to.sequence === range.low;
     return { ...move, redelivered: back ? counts.get(move.table)! : 0, skipped: back ? 0 : counts.get(move.table)! };

@@ -1,5 +1,6 @@
 import { type Checkpoint, type RestartTokens, tokensAt } from '@/server/changes/token';
 import type { OpenedGroup } from '@/server/control/groups';
+import { logOf } from '@/server/control/hosts/logs';
 import { fromJson, metadata } from '@/server/control/metadata';
 import type { CurrentRegistration } from '@/server/control/registrations';
 import { TailraceError } from '@/server/errors';
@@ -22,7 +23,7 @@ export async function oldestTokens({
   const realTime = config.mode === 'real-time';
   const floors = realTime
     ? [row.origin, row.checkpoint].map(fromJson<Checkpoint | null>)
-    : [await logStart(group.folder)];
+    : [await logStart(await logOf(group))];
   return ({ since, logged }) => {
     const bounds = [...floors, realTime ? since : (logged?.since ?? since)].filter((bound) => bound != null);
     return tokensAt(bounds.reduce((latest, bound) => (bound.position > latest.position ? bound : latest)));
@@ -41,14 +42,18 @@ export async function tokensOfPlace({ row, group }: Standing, place: Place): Pro
   };
   if ('oldest' in place) return undefined;
   if ('current' in place) return presentTokens(group);
-  if ('uow' in place) return found(await seekUow(group.folder, place.uow), `UOW ${place.uow}`);
-  if ('logFile' in place)
-    return found(await startOf(group.folder, place.logFile).catch(() => undefined), `file ${place.logFile}`);
+  if ('uow' in place) return found(await seekUow(await logOf(group), place.uow), `UOW ${place.uow}`);
+  if ('logFile' in place) {
+    const log = await logOf(group);
+    const { present, sealed } = await log.extentOf(place.logFile);
+    return found(present || sealed ? await startOf(log, place.logFile) : undefined, `file ${place.logFile}`);
+  }
   if ('time' in place) {
-    const [timeMs, oldest] = [Date.parse(place.time), (await group.folder.oldest()) ?? 1];
-    const checkpoint = await seekTime(group.folder, timeMs);
+    const log = await logOf(group);
+    const [timeMs, oldest] = [Date.parse(place.time), (await log.oldest()) ?? 1];
+    const checkpoint = await seekTime(log, timeMs);
     // Retention may have deleted UOWs from after that time.
-    const expired = oldest > 1 && checkpoint?.position === (await startOf(group.folder, oldest)).position;
+    const expired = oldest > 1 && checkpoint?.position === (await startOf(log, oldest)).position;
     return found(expired ? undefined : checkpoint, `changes from as early as ${place.time}`);
   }
   const entry = await (

@@ -1,10 +1,10 @@
 import { setTimeout as sleep } from 'node:timers/promises';
 import type { Checkpoint } from '@/server/changes/token';
 import { requireGroup } from '@/server/control/groups';
+import { fenceLog } from '@/server/control/hosts/log-jobs';
 import { fromJson, metadata } from '@/server/control/metadata';
 import { awaitsLogger, currentRegistrations, markLogged, raiseRevision } from '@/server/control/registrations';
 import { TailraceError } from '@/server/errors';
-import { recover } from '@/server/log/recovery';
 import type { Notify } from '@/server/sources/source';
 import { type WorkerId, workerKey, workersOf } from './identity';
 import { ensureWorker, isHeld, Lease, POLL_MS, readWorker } from './lease';
@@ -34,9 +34,9 @@ export function handToLogger(groupName: string, notify: Notify): Promise<void> {
     const lease = await Lease.claim({ kind: 'logger', name: groupName });
     if (!lease) return `the Logger of ${groupName} to take up its tables`;
     return lease.holding(async () => {
-      const { row, folder } = await requireGroup(groupName);
-      await folder.takeEpoch();
-      await markLogged(groupName, registrations, (await recover(folder))?.end ?? fromJson<Checkpoint>(row.origin));
+      const group = await requireGroup(groupName);
+      const end = (await fenceLog(group))?.end ?? fromJson<Checkpoint>(group.row.origin);
+      await markLogged(groupName, registrations, end);
       return undefined;
     });
   }, notify);

@@ -5,7 +5,7 @@ import { DataTable } from '@/components/data-table';
 import { Figures } from '@/components/facts';
 import { capitalize, formatBytes, formatCount } from '@/components/format';
 import { CdctTools, LoggerTools } from '@/components/operations/logger-tools';
-import { describeHolders } from '@/components/operations/retention-text';
+import { describeArchive, describeHolders } from '@/components/operations/retention-text';
 import { Section } from '@/components/page-header';
 import { WorkerHeader } from '@/components/workers/worker-header';
 import { loggerStatistics } from '@/server/control/logger-commands';
@@ -35,6 +35,7 @@ export default async function OperationsPage(props: WorkerPageProps) {
         figures={{
           [encrypted ? 'Encrypted log files' : 'Log files']: formatCount(retention.files),
           Size: formatBytes(retention.bytes),
+          ...(retention.archive && { Archived: describeArchive(retention.archive) }),
           Changes: formatCount(changes),
           UOWs: formatCount(uows),
         }}
