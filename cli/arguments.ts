@@ -23,5 +23,6 @@ const FAMILIES = {
   publish: 'Work with a publisher',
   log: 'Read log files',
   cdct: "Work with the catalogue of a group's log files",
+  mapping: 'Show and try the mappings of an extraction or a publisher',
   tokens: 'Show and move restart tokens',
 };

@@ -4,6 +4,10 @@ export function workerPath({ kind, name }: { kind: string; name: string }): stri
   return `/workers/${kind}/${encodeURIComponent(name)}`;
 }
 
+export function mappingsPath(worker: { kind: string; name: string }, table?: string): string {
+  return `${workerPath(worker)}/mappings${withQuery({ table })}`;
+}
+
 export function registrationPath(id: string): string {
   return `/registrations/${encodeURIComponent(id)}`;
 }

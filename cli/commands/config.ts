@@ -93,7 +93,7 @@ async function apply(command: Command, document: ConfigDocument, options: ApplyO
   await print(command, plan, () => describeChanges(plan));
 }
 
-async function readDocument(file: string): Promise<ConfigDocument> {
+export async function readDocument(file: string): Promise<ConfigDocument> {
   const { MAX_CONFIG_BYTES, readConfig } = await import('@/server/control/config/document');
   return readConfig(await readText(file, 'the config', MAX_CONFIG_BYTES), process.env);
 }

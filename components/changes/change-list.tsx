@@ -23,7 +23,7 @@ export function ChangeList({ group, changes, open = 0, footer }: Props) {
     <div className="panel overflow-hidden">
       <ol aria-label="Changes" className="divide-y">
         {changes.map((change, at) => (
-          <li key={`${change.sequence} ${change.table}`}>
+          <li key={`${change.sequence} ${change.table} ${change.op}`}>
             <details open={at < open} className="group">
               <summary className="grid cursor-pointer grid-cols-[1rem_4.5rem_minmax(0,1fr)] items-center gap-x-3 px-3 py-1.5 -outline-offset-2 hover:bg-canvas lg:grid-cols-[1rem_4.5rem_minmax(0,16rem)_minmax(0,1fr)_auto]">
                 <ChevronRight className="icon text-muted group-open:rotate-90" />

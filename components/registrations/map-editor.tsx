@@ -19,6 +19,7 @@ import {
   GENERATED_NAMES,
   type GeneratedName,
 } from '@/server/schemas/extraction-map';
+import { DataMapFields } from './data-map-fields';
 import { RowTest } from './row-test';
 
 const GENERATED: Record<GeneratedName, string> = {
@@ -157,6 +158,13 @@ export function MapEditor({ registration: { id, group, table }, shape, mapName, 
             </div>
           </Section>
         </div>
+        <DataMapFields
+          columns={shape.columns
+            .filter(({ name, type }) => ['text', 'binary'].includes(type.kind) && !has('drop', name))
+            .map(({ name }) => name)}
+          dataMaps={map.dataMaps}
+          onChange={(dataMaps) => setMap({ ...map, dataMaps })}
+        />
         <RowTest id={id} group={group} map={map} />
         {mapName && mapName !== DEFAULT_MAP && (
           <Button onClick={() => setRemoving(true)}>

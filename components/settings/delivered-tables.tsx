@@ -5,12 +5,16 @@ import { CheckboxField, Select } from '@/components/fields';
 import { TablePicker } from '@/components/table-picker';
 import { qualifiedName, type TableName } from '@/server/changes/table';
 import { DEFAULT_MAP } from '@/server/schemas/extraction-map';
-import { TableIndex } from '@/server/schemas/table-pattern';
+import { isPattern, TableIndex } from '@/server/schemas/table-pattern';
 import { itemsOf } from '@/server/schemas/written-list';
 import { type Settings, withSetting } from './settings';
 
 export type GroupTable = TableName & { maps: string[] };
+/** With the keys of its mapping, which choosing tables must never lose. */
 type Entry = { name: string; map?: string };
+
+const mappingIn = ({ name: _name, ...mapping }: Entry = { name: '' }) => mapping;
+const written = (entry: Entry) => (Object.keys(entry).length > 1 ? entry : entry.name);
 
 /** Which of a group's tables an application's settings choose, each with its map. */
 export function useDeliveredTables(tables: GroupTable[], { tables: listed, exclude }: Settings) {
@@ -20,10 +24,30 @@ export function useDeliveredTables(tables: GroupTable[], { tables: listed, exclu
     );
     const { chosen } = new TableIndex(tables).select(entries, itemsOf(exclude));
     return {
+      entries,
       maps: new Map([...chosen].map(([table, { map = DEFAULT_MAP }]) => [qualifiedName(table), map])),
       follows: entries.some(({ name }) => name === '*'),
     };
   }, [tables, listed, exclude]);
+}
+
+/** The `tables` and `exclude` that deliver just the tables in `maps`. One that is left out keeps its mapping. */
+export function chooseTables(tables: GroupTable[], entries: Entry[], maps: Map<string, string>, following: boolean) {
+  const index = new TableIndex(tables);
+  const patterns = following ? entries.filter(({ name }) => isPattern(name)) : [];
+  if (following && patterns.every(({ name }) => name !== '*')) patterns.push({ name: '*' });
+  const [before, inherited] = [index.select(entries).chosen, index.select(patterns).chosen];
+  const [listed, exclude] = [patterns.map(written), [] as string[]];
+  for (const table of tables) {
+    const name = qualifiedName(table);
+    const { map: old = DEFAULT_MAP, ...others } = mappingIn(before.get(table) ?? inherited.get(table));
+    const map = maps.get(name) ?? old;
+    const mapping = { ...others, ...(map !== DEFAULT_MAP && { map }) };
+    const special = JSON.stringify(mapping) !== JSON.stringify(mappingIn(inherited.get(table)));
+    if (special || (!following && maps.has(name))) listed.push(written({ name, ...mapping }));
+    if (!maps.has(name) && (special || following)) exclude.push(name);
+  }
+  return { listed, exclude };
 }
 
 export function DeliveredTables({
@@ -35,15 +59,12 @@ export function DeliveredTables({
   values: Settings;
   onChange: (values: Settings) => void;
 }) {
-  const { maps, follows } = useDeliveredTables(tables, values);
+  const { entries, maps, follows } = useDeliveredTables(tables, values);
   const byName = useMemo(() => new Map(tables.map((table) => [qualifiedName(table), table])), [tables]);
   const write = (next: Map<string, string>, following: boolean) => {
-    const entries = [...next].flatMap(([name, map]): (string | Entry)[] =>
-      map !== DEFAULT_MAP ? [{ name, map }] : following ? [] : [name],
-    );
-    const exclude = following ? [...byName.keys()].filter((name) => !next.has(name)) : [];
-    const listed = !following ? entries : entries.length > 0 ? ['*', ...entries] : undefined;
-    onChange(withSetting(withSetting(values, 'tables', listed), 'exclude', exclude.length > 0 ? exclude : undefined));
+    const { listed, exclude } = chooseTables(tables, entries, next, following);
+    const chosen = withSetting(values, 'tables', listed.length === 1 && listed[0] === '*' ? undefined : listed);
+    onChange(withSetting(chosen, 'exclude', exclude.length > 0 ? exclude : undefined));
   };
   return (
     <div className="space-y-3">

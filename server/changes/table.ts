@@ -37,6 +37,15 @@ export interface TableShape extends TableName {
   /** Whether updates and deletes carry the whole old row. */
   fullImages: boolean;
   computed?: ComputedColumn[];
+  /** Set by a mapping that gives the table another name in its target. */
+  target?: { schema?: string; name: string };
+  /** Set by a mapping that keeps deleted rows: an insert may find its key taken, and then replaces that row. */
+  upserts?: true;
+}
+
+/** The name under which a table is delivered. Restart tokens and messages go by its own. */
+export function deliveredName({ schema, name, target }: Pick<TableShape, 'schema' | 'name' | 'target'>): TableName {
+  return { schema: target?.schema ?? schema, name: target?.name ?? name };
 }
 
 /** `schema.table`, with a part in double quotes where it would otherwise be ambiguous. */

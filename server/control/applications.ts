@@ -1,7 +1,7 @@
 import { qualifiedName, type TableName } from '@/server/changes/table';
 import { TailraceError } from '@/server/errors';
+import type { AppliedMap } from '@/server/mapping/extraction-map';
 import { type ApplicationConfig, targetOptionsOf } from '@/server/schemas/config';
-import type { MapConfig } from '@/server/schemas/extraction-map';
 import { TableIndex } from '@/server/schemas/table-pattern';
 import type { ConfiguredTarget } from '@/server/targets';
 import { type ApplicationDefinition, storedApplication, storedConnection } from './config/definitions';
@@ -35,14 +35,15 @@ export async function requireApplication(name: string): Promise<OpenedApplicatio
 
 type Selectable = TableName & Pick<CurrentRegistration, 'status' | 'condense' | 'maps'>;
 
-/** The registrations that an application reads, each with its map, and the entries that found none. */
+/** The registrations that an application reads, each with its map and mapping, and the entries that found none. */
 export function selectTables<Registration extends Selectable>(
   config: ApplicationConfig,
   registrations: Registration[],
-): { selected: { registration: Registration; map: MapConfig }[]; unmatched: string[] } {
+): { selected: { registration: Registration; map: AppliedMap }[]; unmatched: string[] } {
   const { chosen, unmatched } = readableBy(config, registrations).select(config.tables, config.exclude);
-  const selected = [...chosen].map(([registration, { map }]) => {
-    if (Object.hasOwn(registration.maps, map)) return { registration, map: registration.maps[map]! };
+  const selected = [...chosen].map(([registration, { map, targetName, filter, style, columns }]) => {
+    const transform = { targetName, filter, style, columns, maskKey: config.maskKey };
+    if (Object.hasOwn(registration.maps, map)) return { registration, map: { ...registration.maps[map]!, transform } };
     throw new TailraceError(
       'bad-config',
       `${qualifiedName(registration)} has no extraction map ${map}.`,

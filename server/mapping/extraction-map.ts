@@ -1,72 +1,139 @@
-import { type BlockCursor, NO_ROW, type Uow } from '@/server/changes/block-cursor';
-import type { ByteWriter } from '@/server/changes/byte-writer';
-import { cellOffsets, locateCells, writeProjectedRow } from '@/server/changes/row';
-import { projectShape, qualifiedName, type TableShape } from '@/server/changes/table';
-import { TailraceError } from '@/server/errors';
+import type { Column, TableShape } from '@/server/changes/table';
 import type { MapConfig } from '@/server/schemas/extraction-map';
-import { generatedColumns } from './generated-columns';
+import type { Style, TransformConfig } from '@/server/schemas/mapping';
+import { parseTablePattern } from '@/server/schemas/table-pattern';
+import { ChangeMapper } from './change-mapper';
+import { compileFilter } from './filter';
+import { generatedColumns, isGenerated } from './generated-columns';
+import { Inputs } from './inputs';
+import { compileOutputs, type Output } from './outputs';
+import { type PinnedColumns, pinnedChoice, withPinnedNames } from './pinned-columns';
+import { styleColumns, styledShape } from './styles';
+
+export { keepsPast, mappingFingerprint } from './fingerprint';
+
+/** An extraction map, with what one application does after it. It may hold a secret. */
+export interface AppliedMap extends MapConfig {
+  transform?: TransformConfig & { maskKey?: string };
+}
 
 /** How an application sees one table. */
 export interface TableMapping {
   /** The registration's chosen columns, if it has chosen any. */
   columns?: string[];
-  map: MapConfig;
+  map: AppliedMap;
+  /** The registration's latest version, whose column names the mapping uses. */
+  shape?: TableShape;
+  /** Set while the application holds or ignores the table's changes of shape. */
+  pinned?: PinnedColumns;
 }
 
-/** Writes one of the rows of the cursor's change, mapped. A load's rows have a UOW made from its snapshot. */
-export type RowMapper = (out: ByteWriter, change: BlockCursor, side: 'before' | 'after', uow: () => Uow) => void;
-
 export interface CompiledMapping {
+  /** It keeps the source table's name. */
   shape: TableShape;
   /** Whether every row passes with the same bytes. */
   unchanged: boolean;
-  style: 'mirror' | 'soft-delete' | 'history';
-  writeRow?: RowMapper;
+  /** Undefined if they do. */
+  mapper?: ChangeMapper;
+  style: Style;
+  /** Whether the target's rows have the source's key, with the same values. */
+  sameKey: boolean;
+  /** A column that the source may leave out of an update that has to become an insert. That stops delivery. */
+  doubtful?: string;
 }
 
-export function compileMapping(shape: TableShape, mapping: TableMapping): CompiledMapping {
-  const kept = keptColumns(shape, mapping);
-  const projected = projectShape(shape, kept);
-  const mapped = withoutComputed(projected, mapping.map.drop);
-  const generated = generatedColumns(shape, kept, mapping.map);
-  if (generated)
-    return { shape: { ...mapped, columns: [...mapped.columns, ...generated.columns] }, writeRow: generated.writeRow, unchanged: false, style: 'mirror' };
-  if (projected === shape) return { shape: mapped, unchanged: true, style: 'mirror' };
-  const cells = cellOffsets(shape.columns.length);
+/** Checks a mapping against one shape of its table. With `splitsUpdates`, an update becomes a delete and an insert. */
+export function compileMapping(source: TableShape, mapping: TableMapping, splitsUpdates = false): CompiledMapping {
+  const { map, pinned } = mapping;
+  const shape = withPinnedNames(source, pinned);
+  const { style = 'mirror', columns = {}, targetName, maskKey, filter: condition } = map.transform ?? {};
+  const inputs = new Inputs(
+    shape,
+    withPinnedNames(mapping.shape ?? source, pinned),
+    pinnedChoice(mapping.columns, pinned),
+    map,
+  );
+  const outputs = compileOutputs(inputs, columns, maskKey);
+  const filter = condition === undefined ? undefined : compileFilter(condition, inputs);
+  const additions = [...generatedColumns(inputs, outputs, map), ...styleColumns(style, shape)];
+  const mapped = mappedShape(inputs, outputs, map.drop);
+  const all = [...mapped.columns, ...additions.map(({ column }) => column)];
+  requireDistinctNames(inputs, outputs, all);
+  requireStyleFits(inputs, style, mapped, splitsUpdates);
+
+  const copied =
+    outputs.length === shape.columns.length && outputs.every((one, at) => one.copied && one.input!.cell === at);
+  const unchanged = copied && additions.length === 0 && !filter && !splitsUpdates;
+  const target = targetName === undefined ? undefined : targetOf(shape, targetName);
+  const inserts = filter !== undefined || style === 'soft-delete';
   return {
-    shape: mapped,
-    unchanged: false,
-    style: 'mirror',
-    writeRow(out, change, side) {
-      if (change[side] === NO_ROW) return;
-      locateCells(change.bytes, change[side], cells);
-      writeProjectedRow(out, change.bytes, cells, kept);
-    },
+    shape: styledShape(style, { ...mapped, columns: all, ...(target && { target }) }),
+    unchanged,
+    mapper: unchanged ? undefined : new ChangeMapper({ inputs, outputs, additions, filter, style, splitsUpdates }),
+    style,
+    sameKey: style !== 'history' && mapped.key.length > 0 && mapped.key.every((at) => outputs[at]!.copied),
+    doubtful: inserts
+      ? outputs.flatMap(({ reads }) => reads).find((read) => inputs.mayBeAbsent(read))?.name
+      : undefined,
   };
 }
 
-/** Changes whenever rows that were delivered under the mapping would now be delivered otherwise. Empty for a plain one. */
-export function mappingFingerprint(_mapping: TableMapping): string {
-  return '';
-}
-
-function keptColumns(shape: TableShape, { columns, map }: TableMapping): number[] {
-  const kept = [...shape.columns.keys()].filter((at) => {
-    const { id, name } = shape.columns[at]!;
-    return (columns?.includes(name) ?? true) && !map.drop.includes(name) && !map.dropIds.includes(id);
-  });
-  const refuse = (message: string, fix: string) =>
-    new TailraceError('shape-mismatch', `The extraction map of ${qualifiedName(shape)} ${message}`, fix);
-  const lostKey = shape.key.find((at) => !kept.includes(at));
+function mappedShape(inputs: Inputs, outputs: Output[], dropped: string[]): TableShape {
+  const { shape } = inputs;
+  const placeOf = (cell: number) => outputs.findIndex(({ input }) => input?.cell === cell);
+  const lostKey = shape.key.find((cell) => placeOf(cell) < 0);
   if (lostKey !== undefined && !shape.fullImages) {
     const { name } = shape.columns[lostKey]!;
-    throw refuse(`leaves out ${name}, by which changes are matched to rows.`, `Keep ${name} in the map.`);
+    throw inputs.refusal(`leaves out ${name}, by which changes are matched to rows.`, `Keep ${name}.`);
   }
-  if (kept.length === 0 && shape.columns.length > 0) throw refuse('leaves no column.', 'Keep at least one.');
-  return kept;
+  if (outputs.length === 0 && shape.columns.length > 0) throw inputs.refusal('leaves no column.', 'Keep at least one.');
+  // A key that loses a column is no key.
+  const reindex = (key: number[]) => (key.every((cell) => placeOf(cell) >= 0) ? key.map(placeOf) : []);
+  // The source's own generated columns are computed in the target, from columns that must be as they were.
+  const intact = outputs.filter(({ copied, input, column }) => copied && !input!.holder && input!.name === column.name);
+  const computed = intact.length === shape.columns.length ? shape.computed : undefined;
+  return {
+    ...shape,
+    columns: outputs.map(({ column }) => column),
+    key: reindex(shape.key),
+    primaryKey: reindex(shape.primaryKey),
+    computed: computed?.filter(
+      ({ name }) => !dropped.includes(name) && !outputs.some(({ column }) => column.name === name),
+    ),
+  };
 }
 
-function withoutComputed(shape: TableShape, dropped: string[]): TableShape {
-  const computed = shape.computed?.filter(({ name }) => !dropped.includes(name));
-  return computed?.length === shape.computed?.length ? shape : { ...shape, computed };
+/** Some targets do not tell letter cases apart, so only the source's own names may differ in nothing else. */
+function requireDistinctNames(inputs: Inputs, outputs: Output[], columns: Column[]): void {
+  const seen = new Map<string, boolean>();
+  columns.forEach((column, at) => {
+    const { name } = column;
+    const input = outputs[at]?.input;
+    const own = input?.name === name && !input.holder;
+    if (!own && at < outputs.length && isGenerated({ ...column, id: 0 }))
+      throw inputs.refusal(`names a column ${name}, as only generated columns are named.`, 'Choose another name.');
+    const earlier = seen.get(name.toLowerCase());
+    if (earlier !== undefined && !(earlier && own))
+      throw inputs.refusal(`adds ${name}, which the table has.`, 'Rename or drop one of the two.');
+    seen.set(name.toLowerCase(), own);
+  });
+}
+
+function requireStyleFits(inputs: Inputs, style: Style, { key }: TableShape, splitsUpdates: boolean): void {
+  if (style === 'mirror') return;
+  if (splitsUpdates)
+    throw inputs.refusal(`has \`style: ${style}\`, which does not go with \`imageType: ba\`.`, 'Remove one of them.');
+  if (style === 'history' && !inputs.shape.fullImages) throw inputs.needsWholeRows('keeps a history of whole rows');
+  if (style === 'soft-delete' && key.length === 0)
+    throw inputs.refusal(
+      'marks deleted rows by their key, and it has none.',
+      'Use `style: history`, or give it a key.',
+    );
+}
+
+function targetOf({ schema, name }: TableShape, written: string): TableShape['target'] {
+  const [table, within] = parseTablePattern(written)!
+    .map(([part]) => part!.replace(/\{(schema|table)\}/g, (_, word) => (word === 'table' ? name : schema)))
+    .reverse();
+  return { schema: within, name: table! };
 }

@@ -1,18 +1,8 @@
-import {
-  type Block,
-  BLOCK_BYTES,
-  CHANGE_HEADER_BYTES,
-  readBoundary,
-  RECORD_HEADER_BYTES,
-  RecordKind,
-} from '@/server/changes/block';
-import type { BlockCursor, Uow } from '@/server/changes/block-cursor';
+import { type Block, BLOCK_BYTES, readBoundary, RECORD_HEADER_BYTES, RecordKind } from '@/server/changes/block';
+import type { BlockCursor } from '@/server/changes/block-cursor';
 import { ByteWriter, writeUint32 } from '@/server/changes/byte-writer';
 import type { TableShape } from '@/server/changes/table';
-import type { RowMapper } from '@/server/mapping/extraction-map';
-
-const copyRow: RowMapper = (out, { bytes, before, after, end }, side) =>
-  side === 'before' ? out.copy(bytes, before, after) : out.copy(bytes, after, end);
+import type { ChangeMapper, UowReader } from '@/server/mapping/change-mapper';
 
 /** Builds a block from the records of another. Records that are kept side by side are not copied, if they are all of it. */
 export class BlockRewriter {
@@ -41,14 +31,11 @@ export class BlockRewriter {
     this.#endRecord(record);
   }
 
-  change(cursor: BlockCursor, writeRow: RowMapper | undefined, uow: () => Uow): void {
-    if (writeRow) this.#rewrite(cursor, writeRow, uow);
-    else this.keep(cursor.bytes, cursor.start, cursor.end);
-  }
-
-  /** Writes an update as a delete and an insert. The mapper still sees both of its rows. */
-  splitUpdate(cursor: BlockCursor, writeRow: RowMapper = copyRow, uow: () => Uow): void {
-    for (cursor.kind of [RecordKind.Delete, RecordKind.Insert]) this.#rewrite(cursor, writeRow, uow);
+  /** `mapper` must just have accepted the cursor's change. */
+  change(cursor: BlockCursor, mapper: ChangeMapper | undefined, uow: UowReader): void {
+    if (!mapper) return this.keep(cursor.bytes, cursor.start, cursor.end);
+    this.#copyRun();
+    mapper.write(this.#out, cursor, uow);
   }
 
   /** Writes the Commit or Progress record at `start` as a Progress record. */
@@ -64,16 +51,6 @@ export class BlockRewriter {
     const bytes = this.#out.length > 0 ? this.#out.take() : this.#runBytes.subarray(this.#runStart, this.#runEnd);
     this.#runStart = this.#runEnd;
     return boundaryBytes ? { bytes, end: readBoundary(bytes, bytes.length - boundaryBytes) } : { bytes };
-  }
-
-  #rewrite(cursor: BlockCursor, writeRow: RowMapper, uow: () => Uow): void {
-    const out = this.#out;
-    const record = this.#startRecord(cursor.kind);
-    out.copy(cursor.bytes, cursor.start + RECORD_HEADER_BYTES, cursor.start + CHANGE_HEADER_BYTES);
-    if (cursor.kind !== RecordKind.Insert) writeRow(out, cursor, 'before', uow);
-    writeUint32(out.bytes, record + CHANGE_HEADER_BYTES - 4, out.length - record - CHANGE_HEADER_BYTES);
-    if (cursor.kind !== RecordKind.Delete) writeRow(out, cursor, 'after', uow);
-    this.#endRecord(record);
   }
 
   #copyRun(): void {

@@ -29,11 +29,12 @@ interface Route {
   delivered?: { position: Position; index: number };
   /** Compiled for the first change that is delivered, since older shapes need not fit. */
   mapping?: CompiledMapping;
+  announced?: boolean;
 }
 
 /** The mapping by which an application delivers rows of this shape. */
 export function compileDelivery(shape: TableShape, mapping: TableMapping, { imageType }: RunSettings): CompiledMapping {
-  if (imageType === 'ai' || shape.fullImages) return compileMapping(shape, mapping);
+  if (imageType === 'ai' || shape.fullImages) return compileMapping(shape, mapping, imageType === 'ba');
   throw new TailraceError(
     'shape-mismatch',
     `imageType ba needs whole old rows, and those of ${qualifiedName(shape)} are not logged.`,
@@ -142,6 +143,7 @@ export class Delivery {
     const table = this.#tables.get(name);
     if (name === this.#settings.eventTable) this.#eventHandle = handle;
     else if (handle === this.#eventHandle) this.#eventHandle = -1;
+    if (table) this.#ledger.note(shape, table);
     this.#routes[handle] = table && { source: shape, table, delivered: splitToken(this.#ledger.delivered(name)) };
   }
 
@@ -153,23 +155,22 @@ export class Delivery {
       if (position < last.position || (position === last.position && cursor.index <= last.index)) return false;
       route.delivered = undefined;
     }
+    const { mapper, shape } = (route.mapping ??= compileDelivery(route.source, route.table, this.#settings));
+    if (mapper && !mapper.accept(cursor)) return false;
     if (!this.#begun) this.#rewriter.keep(this.#begin.bytes, this.#begin.start, this.#begin.end);
     this.#begun = true;
-    const { writeRow } = (route.mapping ??= this.#announce(cursor.handle, route));
-    if (cursor.kind === RecordKind.Update && this.#settings.imageType === 'ba')
-      this.#rewriter.splitUpdate(cursor, writeRow, this.#openUow);
-    else this.#rewriter.change(cursor, writeRow, this.#openUow);
+    if (!route.announced) this.#announce(cursor.handle, route, shape);
+    this.#rewriter.change(cursor, mapper, this.#openUow);
     this.#indexes?.set(route.source, cursor.index);
     return true;
   }
 
-  #announce(handle: number, { source, table }: Route): CompiledMapping {
-    const mapping = compileDelivery(source, table, this.#settings);
-    this.#reshapes ||= (this.#lastShapes.get(table) ?? source) !== source || !this.#ledger.knows(mapping.shape);
+  #announce(handle: number, route: Route, mapped: TableShape): void {
+    const { source, table } = route;
+    route.announced = true;
+    this.#reshapes ||= (this.#lastShapes.get(table) ?? source) !== source || !this.#ledger.knows(mapped);
     this.#lastShapes.set(table, source);
-    this.#ledger.admit(mapping.shape);
-    this.#rewriter.shape(handle, mapping.shape);
-    return mapping;
+    this.#rewriter.shape(handle, this.#ledger.admit(mapped, this.#openUow().position, table));
   }
 
   #splitTokens(): Map<string, RestartTokens> {

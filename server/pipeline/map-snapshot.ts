@@ -1,5 +1,5 @@
 import { type Block, isChange } from '@/server/changes/block';
-import { BlockCursor, type Uow } from '@/server/changes/block-cursor';
+import { BlockCursor } from '@/server/changes/block-cursor';
 import type { Checkpoint } from '@/server/changes/token';
 import type { CompiledMapping } from '@/server/mapping/extraction-map';
 import { BlockRewriter } from './block-rewriter';
@@ -10,16 +10,16 @@ import { BlockRewriter } from './block-rewriter';
  */
 export async function* mapSnapshotBlocks(
   blocks: AsyncIterable<Block>,
-  mapping: CompiledMapping,
+  { shape, mapper }: CompiledMapping,
   checkpoint: Checkpoint,
 ): AsyncIterable<Block> {
   const [cursor, rewriter] = [new BlockCursor(), new BlockRewriter()];
-  const uow: Uow = { ...checkpoint, id: '', user: '', commitTimeUs: BigInt(Date.now()) * 1000n };
+  const uow = { ...checkpoint, id: '', user: '', commitTimeUs: BigInt(Date.now()) * 1000n, load: true as const };
   const loadUow = () => uow;
   for await (const { bytes } of blocks) {
     for (cursor.open(bytes); cursor.next();) {
-      if (isChange(cursor.kind)) rewriter.change(cursor, mapping.writeRow, loadUow);
-      else rewriter.shape(cursor.handle, mapping.shape);
+      if (!isChange(cursor.kind)) rewriter.shape(cursor.handle, shape);
+      else if (!mapper || mapper.accept(cursor)) rewriter.change(cursor, mapper, loadUow);
     }
     yield rewriter.take();
   }

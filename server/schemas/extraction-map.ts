@@ -1,5 +1,6 @@
 import { z } from 'zod';
 import { list } from './common';
+import { dataMap } from './data-map';
 
 export const DEFAULT_MAP = 'default';
 
@@ -27,6 +28,7 @@ export const extractionMap = z.strictObject({
   changeIndicators: list(z.string().min(1))
     .default([])
     .describe('Each gets DTL__CI_<column>: Y if an update changed it, and else N.'),
+  dataMaps: list(dataMap).default([]).describe('Each splits a column into the fields of a copybook.'),
 });
 export type ExtractionMapConfig = z.output<typeof extractionMap>;
 

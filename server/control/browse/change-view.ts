@@ -1,5 +1,5 @@
 import { OPERATION_NAMES, type Operation } from '@/server/changes/block';
-import { NO_ROW } from '@/server/changes/block-cursor';
+import { BlockCursor, NO_ROW } from '@/server/changes/block-cursor';
 import { ByteWriter } from '@/server/changes/byte-writer';
 import { CELL_HEADER_BYTES, cellOffsets, locateCells, Tag } from '@/server/changes/row';
 import { qualifiedName } from '@/server/changes/table';
@@ -52,15 +52,18 @@ function shown(value: Buffer | null | undefined): ShownValue | undefined {
   return { start: value.toString('utf8', 0, SHOWN_BYTES).replace(/\uFFFD$/, ''), bytes: value.length };
 }
 
-/** The change as it was logged, or as `mapping` delivers it. */
-export function viewOf({ file, cursor, uow }: FoundChange, mapping?: CompiledMapping): ChangeView {
-  const shape = mapping?.shape ?? cursor.shape;
-  const read = (side: 'before' | 'after') => {
-    if (!mapping?.writeRow) return valuesOf(cursor.bytes, cursor[side], shape.columns.length);
-    const out = new ByteWriter(SHOWN_BYTES);
-    mapping.writeRow(out, cursor, side, () => uow);
-    return valuesOf(out.bytes, out.length > 0 ? 0 : NO_ROW, shape.columns.length);
-  };
+/** What `mapping` delivers for the change: nothing if its filter leaves it out, and at most two. */
+export function mappedViews(change: FoundChange, { shape, mapper }: CompiledMapping): ChangeView[] {
+  if (!mapper) return [viewOf(change, shape)];
+  const [out, views] = [new ByteWriter(SHOWN_BYTES), [] as ChangeView[]];
+  if (mapper.accept(change.cursor)) mapper.write(out, change.cursor, () => change.uow);
+  for (const cursor = new BlockCursor().open(out.take()); cursor.next();)
+    views.push(viewOf({ ...change, cursor }, shape));
+  return views;
+}
+
+export function viewOf({ file, cursor, uow }: FoundChange, shape = cursor.shape): ChangeView {
+  const read = (side: 'before' | 'after') => valuesOf(cursor.bytes, cursor[side], shape.columns.length);
   const [before, after] = [read('before'), read('after')];
   const keyColumns = keyColumnsOf(shape);
   const key = keyColumns.map((at) => shown(after[at] ?? before[at]));

@@ -6,7 +6,7 @@ import { requireRegistration } from '@/server/control/setup/registration';
 import { compileMapping } from '@/server/mapping/extraction-map';
 import type { ExtractionMapConfig } from '@/server/schemas/extraction-map';
 import { findColumn } from '@/server/schemas/table-pattern';
-import { type ChangeView, viewOf } from './change-view';
+import { type ChangeView, mappedViews } from './change-view';
 import { findChanges } from './search';
 
 const TESTED_CHANGES = 10;
@@ -22,15 +22,18 @@ export async function testRows(
   const { groupName, shape, columns } = await requireRegistration(registrationId);
   const dropped = draft.drop.map((typed) => findColumn(shape.columns, typed));
   const drop = draft.drop.map((typed, at) => dropped[at]?.name ?? typed);
-  const mapping = { columns, map: { ...draft, drop, dropIds: dropped.flatMap((column) => column?.id || []) } };
+  const mapping = { shape, columns, map: { ...draft, drop, dropIds: dropped.flatMap((column) => column?.id || []) } };
   const mapped = compileMapping(shape, mapping).shape;
 
-  const table = qualifiedName(shape);
-  await audit(actor, 'view rows', `group ${groupName}`, { after: { table } });
-  const scan = { filter: { tables: new Set([table]) }, order: 'newest', limit: TESTED_CHANGES, signal } as const;
-  const { changes } = await findChanges(await requireGroup(groupName), scan);
+  const changes = await newestChanges(actor, groupName, qualifiedName(shape), TESTED_CHANGES, signal);
   return {
     columns: mapped.columns.map(({ name }) => name),
-    changes: changes.map((change) => viewOf(change, compileMapping(change.cursor.shape, mapping))),
+    changes: changes.flatMap((change) => mappedViews(change, compileMapping(change.cursor.shape, mapping))),
   };
+}
+
+export async function newestChanges(actor: Actor, group: string, table: string, limit: number, signal?: AbortSignal) {
+  await audit(actor, 'view rows', `group ${group}`, { after: { table } });
+  const scan = { filter: { tables: new Set([table]) }, order: 'newest', limit, signal } as const;
+  return (await findChanges(await requireGroup(group), scan)).changes;
 }

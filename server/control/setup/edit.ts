@@ -8,7 +8,7 @@ import { planConfig, type PlanOptions } from '@/server/control/config/plan';
 import { requireGroup } from '@/server/control/groups';
 import { listGroupTables } from '@/server/control/views/definitions';
 import { type ApplicationKind, SECTIONS } from '@/server/schemas/config';
-import { editTables, patched, type TableEdits } from './table-edits';
+import { editTables, patched, type TableEdits, type WrittenTables } from './table-edits';
 
 export interface Edit {
   /** Keys to set. One that is null is removed, and one that is left out stays as it is. */
@@ -40,12 +40,18 @@ export function editGroup(actor: Actor, name: string, edit: Edit & TableEdits): 
   return propose(actor, read, edit, { prune: Boolean(edit.remove?.length) && 'tables' });
 }
 
-export function editApplication(actor: Actor, name: string, edit: Edit): Promise<Plan> {
+/** `derive` gives further keys to set, from those that are stored. */
+export function editApplication(
+  actor: Actor,
+  name: string,
+  edit: Edit,
+  derive?: (written: WrittenTables, group: string) => Promise<object>,
+): Promise<Plan> {
   const read = async () => {
     const { row } = await requireApplication(name);
-    return {
-      values: { [SECTIONS[row.kind as ApplicationKind]]: { [name]: patched(row.config as object, edit.settings) } },
-    };
+    const written = patched(row.config as object, edit.settings);
+    const config = patched(written, await derive?.(written, row.groupName));
+    return { values: { [SECTIONS[row.kind as ApplicationKind]]: { [name]: config } } };
   };
   return propose(actor, read, edit);
 }

@@ -1,6 +1,6 @@
 import { randomBytes } from 'node:crypto';
 import { ByteWriter } from '@/server/changes/byte-writer';
-import { qualifiedName, type TableShape } from '@/server/changes/table';
+import { deliveredName, qualifiedName, type TableShape } from '@/server/changes/table';
 import type { FileOptions } from '@/server/schemas/file-options';
 import { AVRO_ENCODINGS } from '@/server/targets/formats/avro-encoding';
 import { avroFormat } from '@/server/targets/formats/avro-messages';
@@ -27,7 +27,8 @@ const SYNC_MARKER_BYTES = 16;
 
 /** An object container file of the Publisher's flat records. */
 function avroContainerFormat(shape: TableShape, { types }: FileOptions): FileFormat {
-  const table = { path: [shape.schema, shape.name], mapName: qualifiedName(shape), structure: structureOf(shape) };
+  const named = deliveredName(shape);
+  const table = { path: [named.schema, named.name], mapName: qualifiedName(named), structure: structureOf(shape) };
   const options = { format: 'flat', encoding: 'binary', binary: 'bytes', wrapper: false, beforeImages: true } as const;
   const format = avroFormat(shape, table, { ...options, types });
   const marker = randomBytes(SYNC_MARKER_BYTES);

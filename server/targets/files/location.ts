@@ -3,7 +3,7 @@ import { constants, existsSync } from 'node:fs';
 import { access, stat } from 'node:fs/promises';
 import { dirname, join } from 'node:path';
 import { fileURLToPath } from 'node:url';
-import type { TableName } from '@/server/changes/table';
+import { deliveredName, type TableName } from '@/server/changes/table';
 import { type Check, check } from '@/server/checks';
 import { TailraceError } from '@/server/errors';
 
@@ -29,7 +29,8 @@ export function applicationFolder(url: string, application: string): string {
 }
 
 /** `schema.table`, as a name that differs for each table and leads nowhere else. */
-export function tableFolder({ schema, name }: TableName): string {
+export function tableFolder(table: TableName): string {
+  const { schema, name } = deliveredName(table);
   const escape = (character: string) => Buffer.from(character).toString('hex').toUpperCase().replace(/../g, '%$&');
   const whole = [schema, name].map((part) => part.replace(UNSAFE, escape)).join('.');
   if (Buffer.byteLength(whole) <= NAME_BYTES) return whole;

@@ -1,33 +1,14 @@
 import { expect, test } from 'vitest';
-import { isChange, RecordKind } from '@/server/changes/block';
-import { BlockCursor } from '@/server/changes/block-cursor';
-import { ByteWriter } from '@/server/changes/byte-writer';
-import { readImage } from '@/server/changes/row';
 import { compileMapping } from '@/server/mapping/extraction-map';
 import { extractionMap } from '@/server/schemas/extraction-map';
-import { insert, remove, shapeOf, TestStream, update } from '@/tests/support/blocks';
+import { mapChanges } from '@/tests/mapping/support';
+import { insert, remove, shapeOf, update } from '@/tests/support/blocks';
 
 const people = shapeOf('people', { id: 'integer', name: 'text', secret: 'text' }, { fullImages: true });
 const compile = (map: object, shape = people) =>
   compileMapping(shape, { map: { ...extractionMap.parse(map), dropIds: [] } });
 
-/** Each change's rows, mapped. */
-function mapped(map: object, ...changes) {
-  const { shape, writeRow } = compile(map);
-  const cursor = new BlockCursor().open(new TestStream().uow(...changes).take()[0].bytes);
-  const results = [];
-  for (let uow; cursor.next();) {
-    if (cursor.kind === RecordKind.Begin) uow = cursor.readUow();
-    if (!isChange(cursor.kind)) continue;
-    const [before, after] = (['before', 'after'] as const).map((side) => {
-      const out = new ByteWriter();
-      writeRow(out, cursor, side, () => uow);
-      return out.length > 0 ? readImage(shape, out.bytes, 0) : undefined;
-    });
-    results.push({ before, after });
-  }
-  return results;
-}
+const mapped = (map: object, ...changes) => mapChanges(compile(map), ...changes);
 
 const ann = { id: '1', name: 'Ann', secret: 's' };
 
