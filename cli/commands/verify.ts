@@ -51,8 +51,8 @@ export function addVerifyCommands(program: Command): void {
       if (timeout === 0) command.error('error: --timeout must be more than 0');
       const request = cutoverRequest.parse({ ...options, quietSeconds: quiet, timeoutSeconds: timeout });
       const { beginCutover } = await import('@/server/control/verify/cutover');
-      const { runInForeground } = await import('@/workers/foreground');
-      const runOnce: RunOnce = (worker, stop) => runInForeground(localActor(), worker, true, { stop, onRetry() {} });
+      const { runAnywhere } = await import('@/workers/run-anywhere');
+      const runOnce: RunOnce = (worker, stop) => runAnywhere(localActor(), worker, { stop, onRetry() {} });
       const { cutover } = await follow(await beginCutover(localActor(), name, request, runOnce), command);
       if (!cutover) return say(`${name} is not cut over. Run \`tailrace verify ${name} --repair\`, then try again.`);
       say(`${name} is cut over and stopped. Applications may now write to its target.`);

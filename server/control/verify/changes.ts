@@ -2,13 +2,14 @@ import { setTimeout as sleep } from 'node:timers/promises';
 import type { Block } from '@/server/changes/block';
 import type { Checkpoint, Position } from '@/server/changes/token';
 import { requireApplication } from '@/server/control/applications';
+import { requireGroup } from '@/server/control/groups';
+import { logOf } from '@/server/control/hosts/logs';
 import { fromJson } from '@/server/control/metadata';
 import { currentRegistrations } from '@/server/control/registrations';
 import { whileStopped } from '@/server/control/workers/adoption';
 import { type KnownWorker, type WorkerId, workerKey } from '@/server/control/workers/identity';
 import { isHeld, Lease, POLL_MS, readWorker } from '@/server/control/workers/lease';
 import { type Problem, TailraceError } from '@/server/errors';
-import { openLog } from '@/server/log/open';
 import { findLogEnd, LogReader } from '@/server/log/reader';
 import type { ExtractSpec } from '@/server/pipeline/specs';
 import type { ReadChanges } from '@/server/pipeline/verify/compare';
@@ -60,7 +61,7 @@ export class ChangeAccess {
     if (from.position >= through) return;
     const lease = await this.#awaitLogger(through);
     try {
-      const log = await openLog(this.spec.log);
+      const log = await logOf(await requireGroup(this.worker.group));
       const until = await findLogEnd(log, 'open');
       let reached = from;
       for await (const block of new LogReader(log, { after: from.position, until, signal: this.signal })) {

@@ -90,7 +90,7 @@ export async function verify(
     for (const table of verdict.tables.filter((table) => table.repaired < differencesIn(table)))
       table.note = `Changes still to come would overwrite some mends. Repair again once ${worker.name} has caught up.`;
   }
-  return { ...verdict, tables: [...verdict.tables, ...skipped] };
+  return { ...verdict, tables: [...verdict.tables, ...skipped].sort((a, b) => (a.table < b.table ? -1 : 1)) };
 }
 
 export function changeAccess({ worker, spec }: Subject, { signal, onProgress }: JobContext): ChangeAccess {

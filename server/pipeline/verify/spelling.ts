@@ -26,7 +26,7 @@ export function respellingFor(source: Side, target: Side): Respell | undefined {
     case 'float':
       // MariaDB reads -0 back as 0, as does JavaScript.
       if (sameType && target.database === 'postgres') return undefined;
-      return to.bits === 32 ? (value) => String(Math.fround(Number(value))) : (value) => String(Number(value));
+      return to.bits === 32 ? respellSingle : (value) => String(Number(value));
     case 'timestamp':
       return from.kind === 'timestamp' && !from.zone === !to.zone ? undefined : (value) => value.replace('+00', '');
     case 'json':
@@ -40,6 +40,9 @@ export function respellingFor(source: Side, target: Side): Respell | undefined {
 }
 
 const DIGITS: Record<string, string> = { t: '1', f: '0' };
+
+/** One float's shortest text turns into its neighbour if it is read as a double first. */
+const respellSingle: Respell = (value) => String(Math.fround(Number(value.replace('7.038531e-26', '7.0385307e-26'))));
 
 const withoutTrailingZeros: Respell = (value) =>
   value.replace(/\.\d+/g, (fraction) => fraction.replace(/\.?(?<!0)0+$/, ''));

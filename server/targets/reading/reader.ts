@@ -6,6 +6,8 @@ import type { SqlConnection } from '@/server/targets/sql/dialect';
 export interface RowReader {
   /** Opens a transaction in which the connection sees the tables, and the restart tokens, as of one moment. */
   begin(tables: TableName[]): Promise<void>;
+  /** Whether a truncate or DDL is waiting for that transaction. */
+  blocksDdl?: () => Promise<boolean>;
   /** Each pair of tables in which a foreign key carries the parent's deletes or key changes to the child. */
   cascades(): Promise<{ parent: TableName; child: TableName }[]>;
   /** A Shape, then inserts. `shape` names one of the tables, and some of its columns. Nothing but `read` may follow. */
