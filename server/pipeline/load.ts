@@ -64,6 +64,7 @@ export class Load {
 
   /** Stores that the tables are loading, and makes them ready for rows. */
   async mark(state: ApplicationState): Promise<ApplicationState> {
+    for (const table of this.#tables) await table.learnRenames(this.#context.source, state.tables[table.name]);
     const marked = { ...state, tables: { ...state.tables, ...this.#states('loading') } };
     const loaded = this.#tables.map(({ mapping: { shape }, replace, resumed }) => ({ shape, replace, resumed }));
     await this.#context.target.startLoad(loaded, marked, this.#snapshot.checkpoint);

@@ -3,9 +3,11 @@ import { qualifiedName, type TableShape } from '@/server/changes/table';
 import { type Checkpoint, splitToken, tokensAt } from '@/server/changes/token';
 import { TailraceError } from '@/server/errors';
 import { type CompiledMapping, compileMapping } from '@/server/mapping/extraction-map';
-import type { SecondaryIndex, SnapshotPart } from '@/server/sources/source';
+import type { SecondaryIndex, SnapshotPart, Source } from '@/server/sources/source';
 import type { LoadState, PartMark, TableState } from '@/server/targets/target';
+import { withMissedRenames } from './missed-notices';
 import { withShape } from './reshaping';
+import type { ExtractedTable } from './specs';
 import type { PlannedLoad } from './start-plan';
 
 export interface PartToCopy {
@@ -26,7 +28,7 @@ export class TableLoad {
   readonly parts: PartToCopy[];
   readonly copiedRows: number;
   readonly #snapshot: Checkpoint;
-  readonly #pinned: boolean;
+  readonly #table: ExtractedTable;
 
   /** `copied` holds the ids of the parts that the target has. */
   constructor(
@@ -42,7 +44,7 @@ export class TableLoad {
     this.mapping = compileMapping(shape, table);
     this.replace = replace;
     this.#snapshot = snapshot;
-    this.#pinned = table.pinned !== undefined;
+    this.#table = table;
 
     const byKey = shape.key.length > 0 && this.mapping.shape.key.length > 0 && this.mapping.style !== 'history';
     const ranges = parts.filter(({ overlaps }) => !overlaps);
@@ -66,10 +68,16 @@ export class TableLoad {
     this.copiedRows = parts.reduce((sum, part, at) => sum + (isLeft(part, at) ? 0 : part.estimatedRows), 0);
   }
 
+  /** Before it is marked as loading. `previous` is its state until then. */
+  async learnRenames(source: Source, previous: TableState | undefined): Promise<void> {
+    if (!previous || previous.phase === 'loading' || this.loading.columns.length === 0) return;
+    this.loading.columns = await withMissedRenames(source, this.#table, previous, this.mapping.shape, this.#snapshot.position);
+  }
+
   /** Once every part is copied. */
   get loaded(): TableState {
     const { load, ...state } = this.loading;
-    const shaped = withShape(state, this.mapping.shape, splitToken(state.sequence).position, this.#pinned);
+    const shaped = withShape(state, this.mapping.shape, splitToken(state.sequence).position, this.#table.pinned !== undefined);
     return { ...shaped, phase: 'streaming', ...(load!.resumed && { lenientUntil: this.#snapshot.position }) };
   }
 
