@@ -1,9 +1,10 @@
 'use client';
 
 import { FileUp, FolderUp, LoaderCircle } from 'lucide-react';
-import { type ComponentProps, type ReactNode, useState } from 'react';
+import { useState } from 'react';
 import { api, type ApiOutput } from '@/components/api';
 import { ProblemNote } from '@/components/callout';
+import { FileChooser } from '@/components/file-chooser';
 import { useAction } from '@/components/use-action';
 import { MAX_IMPORT_BYTES, MAX_IMPORT_FILES, mayHoldSettings } from '@/server/schemas/import';
 import { ImportReport } from './import-report';
@@ -49,36 +50,16 @@ export function Importer() {
         </div>
         <div className="flex items-center gap-2">
           {pending && <LoaderCircle aria-label="Importing" className="icon animate-spin" />}
-          <Chooser multiple onChoose={take}>
+          <FileChooser multiple onChoose={take}>
             <FileUp /> Choose files
-          </Chooser>
-          <Chooser {...{ webkitdirectory: '' }} onChoose={take}>
+          </FileChooser>
+          <FileChooser {...{ webkitdirectory: '' }} onChoose={take}>
             <FolderUp /> Choose a folder
-          </Chooser>
+          </FileChooser>
         </div>
       </div>
       <ProblemNote problem={problem} />
       {result && <ImportReport result={result} />}
     </>
-  );
-}
-
-type ChooserProps = ComponentProps<'input'> & { onChoose: (files: FileList | null) => void; children: ReactNode };
-
-function Chooser({ onChoose, children, ...input }: ChooserProps) {
-  return (
-    <label className="button cursor-pointer outline-offset-1 outline-accent has-focus-visible:outline-2">
-      {children}
-      <input
-        type="file"
-        className="sr-only"
-        onChange={({ target }) => {
-          onChoose(target.files);
-          // So that a corrected file can be chosen again.
-          target.value = '';
-        }}
-        {...input}
-      />
-    </label>
   );
 }

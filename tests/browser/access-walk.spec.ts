@@ -10,18 +10,23 @@ const API_POLICY: [RegExp, Role | 'anyone'][] = [
   [/^(GET \/health\/\w+|POST \/first-admin)$/, 'anyone'],
   [/^\w+ \/(account|api-tokens)\b/, 'viewer'],
   [/^GET \/settings\/folders$/, 'dba'],
+  [/\/parked-rows$/, 'dba'],
   [/^\w+ \/(users|settings|audit)\b|^(PUT|DELETE) \/alerts\//, 'admin'],
   [/^POST \/workers\/.*\/wait$/, 'viewer'],
   [/^POST \/(workers|workflows|alerts)\//, 'operator'],
   [/^POST .*\/(cycle|switch|shutdown|recover|current-tokens|cdct\/check|cdct\/expire)$/, 'operator'],
-  [/^GET \/(config|connections\/.*|(groups|extractions|publishers)\/\{name\}|.*\/(dump|changes|backup))$/, 'dba'],
+  [
+    /^GET \/(config|connections\/.*|(groups|extractions|publishers)\/\{name\}|.*\/(mappings|dump|changes|backup))$/,
+    'dba',
+  ],
   [/^GET /, 'viewer'],
   [/./, 'dba'],
 ];
 const PAGE_POLICY: [RegExp, Role | 'anyone'][] = [
   [/^\/login$/, 'anyone'],
   [/^\/(users|settings|audit)$/, 'admin'],
-  [/^\/(changes|config|import|setup)$/, 'dba'],
+  [/\/parked$/, 'dba'],
+  [/^\/(changes|config|data-maps|import|setup)$/, 'dba'],
 ];
 
 const appFiles = readdirSync('app', { recursive: true }).map(String);
