@@ -2,6 +2,7 @@ import { randomBytes } from 'node:crypto';
 import { readFile } from 'node:fs/promises';
 import { setTimeout as sleep } from 'node:timers/promises';
 import type { Connection } from 'mysql2/promise';
+import { demoFile } from '@/demo/servers/demo-file';
 import { mysqlVersions, startMysql } from '@/demo/servers/mysql';
 import { findProgram } from '@/demo/servers/programs';
 import type { Part } from './stage';
@@ -50,7 +51,7 @@ export const mysqlBilling: Part = async (stage) => {
      GRANT ALL ON billing.* TO billing; GRANT ALL ON reporting.* TO etl;
      GRANT REPLICATION SLAVE, REPLICATION CLIENT ON *.* TO cdc; GRANT SELECT, LOCK TABLES ON billing.* TO cdc`,
   );
-  await server.query('billing', await readFile(new URL('mysql-billing.sql', import.meta.url), 'utf8'));
+  await server.query('billing', await readFile(demoFile('mysql-billing.sql'), 'utf8'));
 
   const stop = new AbortController();
   const workload = keepBusy(await server.connect('billing'), stop.signal);

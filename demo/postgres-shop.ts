@@ -1,6 +1,7 @@
 import { randomBytes } from 'node:crypto';
 import { readFile } from 'node:fs/promises';
 import { anyPostgresBinDir } from '@/demo/servers/any-postgres';
+import { demoFile } from '@/demo/servers/demo-file';
 import { startPostgres } from '@/demo/servers/postgres';
 import { startShopWorkload } from './shop-workload';
 import type { Part } from './stage';
@@ -24,7 +25,7 @@ export const postgresShop: Part = async (stage) => {
   ]) {
     await server.query('postgres', statement);
   }
-  await server.query('shop', `SET ROLE shop; ${await readFile(new URL('shop.sql', import.meta.url), 'utf8')}`);
+  await server.query('shop', `SET ROLE shop; ${await readFile(demoFile('shop.sql'), 'utf8')}`);
 
   const shopUrl = server.url('shop', 'shop', passwords.shop);
   const workload = startShopWorkload(shopUrl);

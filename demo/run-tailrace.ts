@@ -4,7 +4,7 @@ import { stringify } from 'yaml';
 import { Child, run } from '@/demo/servers/child';
 import { loopback } from '@/demo/servers/free-port';
 import { createScratch } from '@/demo/servers/scratch';
-import { root } from '@/scripts/paths';
+import { packageRoot } from '@/server/control/home';
 import type { Contribution, Stage } from './stage';
 
 function configText(contributions: Contribution[]): string {
@@ -40,7 +40,7 @@ export async function runTailrace(
     TAILRACE_HOME: home,
     TAILRACE_ADMIN_PASSWORD: password,
   };
-  const cli = join(root, 'bin', 'tailrace.js');
+  const cli = join(packageRoot(), 'bin', 'tailrace.js');
   const onOutput = (text: string) => process.stderr.write(text);
 
   stage.say(`\n$ tailrace apply -f ${configFile}`);
@@ -58,6 +58,6 @@ export async function runTailrace(
     User: 'admin',
     Password: password,
     Config: configFile,
-    Status: `TAILRACE_HOME=${home} node bin/tailrace.js status`,
+    Status: `TAILRACE_HOME=${home} node ${cli} status`,
   };
 }

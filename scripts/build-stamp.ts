@@ -3,7 +3,7 @@ import { existsSync, readdirSync, readFileSync, statSync, writeFileSync } from '
 import { join } from 'node:path';
 import { root } from './paths';
 
-const inputFolders = ['app', 'cli', 'components', 'prisma', 'public', 'scripts', 'server', 'workers'];
+const inputFolders = ['app', 'cli', 'components', 'demo', 'prisma', 'public', 'scripts', 'server', 'workers'];
 const generatedFolder = join(root, 'server/control/metadata/generated');
 const outputs = [generatedFolder, join(root, 'dist/cli.js'), join(root, '.next/BUILD_ID')];
 // `next build` empties this folder first, so an interrupted build leaves no stamp.

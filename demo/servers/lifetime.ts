@@ -1,6 +1,6 @@
 import { spawn } from 'node:child_process';
 import type { Writable } from 'node:stream';
-import { fileURLToPath } from 'node:url';
+import { demoFile } from './demo-file';
 
 /** A process group with the signal that ends it quickly, or a folder. */
 type Leftover = { pid: number; signal: NodeJS.Signals } | { folder: string };
@@ -10,7 +10,7 @@ let nextId = 0;
 
 function startJanitor(): Writable {
   // Detached, so that a signal to our whole process group spares it.
-  const child = spawn(process.execPath, [fileURLToPath(new URL('janitor.js', import.meta.url))], {
+  const child = spawn(process.execPath, [demoFile('servers/janitor.js')], {
     cwd: '/',
     detached: true,
     stdio: ['pipe', 'ignore', 'ignore'],

@@ -1,11 +1,11 @@
 import { execFileSync } from 'node:child_process';
 import { existsSync } from 'node:fs';
 import { dirname } from 'node:path';
-import pg from 'pg';
 import { expect, onTestFinished, test } from 'vitest';
 import { Child } from '@/demo/servers/child';
 import { freePort } from '@/demo/servers/free-port';
 import { missing } from '@/tests/support/servers';
+import { expectOrdersToArrive, factsOf } from './demo-run';
 
 function runningProcesses() {
   return execFileSync('ps', ['-A', '-ww', '-o', 'pid=,ppid=,stat=,args='], { encoding: 'utf8' })
@@ -20,31 +20,16 @@ function descendants(pid, all = runningProcesses()) {
   return all.filter(({ parent }) => parent === pid).flatMap((child) => [child, ...descendants(child.pid, all)]);
 }
 
-async function newestOrder(url) {
-  const client = new pg.Client(url);
-  await client.connect();
-  try {
-    return Number((await client.query('SELECT max(id) FROM orders')).rows[0].max);
-  } finally {
-    await client.end();
-  }
-}
-
 test.skipIf(missing('ps'))('the demo replicates a live shop, and Ctrl-C leaves nothing behind', async () => {
   const port = await freePort();
   const demo = new Child('npm', ['run', 'demo', '--', '--port', String(port)]);
   onTestFinished(() => demo.stop());
-  await demo.waitUntil(() => demo.output.includes('Ctrl-C stops'), 110_000);
-  const fact = (label) => new RegExp(`^  ${label} +(.+)$`, 'm').exec(demo.output)[1];
+  const fact = await factsOf(demo);
 
   expect(fact('Console')).toBe(`http://127.0.0.1:${port}`);
   expect(await (await fetch(fact('Console'))).text()).toContain('Tailrace');
 
-  // The first round may be met by the initial load. The second needs an order that was placed after it.
-  for (let round = 0; round < 2; round++) {
-    const placed = await newestOrder(fact('Source'));
-    await expect.poll(() => newestOrder(fact('Target')), { timeout: 30_000, interval: 200 }).toBeGreaterThan(placed);
-  }
+  await expectOrdersToArrive(fact);
 
   const started = descendants(demo.pid);
   const commands = started.map(({ command }) => command).join('\n');
