@@ -3,7 +3,7 @@ import type { Checkpoint } from '@/server/changes/token';
 import { recheckConfinement } from '@/server/control/access/admit';
 import { eventTableOf, type OpenedApplication, requireApplication, selectTables } from '@/server/control/applications';
 import { type OpenedGroup, requireGroup } from '@/server/control/groups';
-import { fromJson, metadata } from '@/server/control/metadata';
+import { fromJson } from '@/server/control/metadata';
 import { type CurrentRegistration, currentRegistrations, isForLogger } from '@/server/control/registrations';
 import { requireNoEcho } from '@/server/control/verify/echo';
 import { type RecordedChange, stanceOf, unsettledChanges } from '@/server/control/schema-changes/stance';
@@ -23,11 +23,6 @@ export interface Order {
 
 /** These change as the worker runs, and it knows of that before the metadata does. */
 const FOLLOWED_KEYS = new Set(['shape', 'directive', 'delivered']);
-
-export async function readRevisions(): Promise<Map<string, number>> {
-  const groups = await (await metadata()).group.findMany({ select: { name: true, revision: true } });
-  return new Map(groups.map(({ name, revision }) => [name, revision]));
-}
 
 export async function readOrder(
   worker: Pick<KnownWorker, 'kind' | 'name' | 'group'>,
