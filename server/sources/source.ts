@@ -91,6 +91,8 @@ export interface Snapshot {
   parts: SnapshotPart[];
   /** Whether DDL is waiting for the snapshot's locks, and so holding up the table's users. One call at a time. */
   blocksDdl?(): Promise<boolean>;
+  /** PostgreSQL: those of a table's rows that meet a condition in SQL. */
+  rowsWhere?(table: TableShape, condition: string): SnapshotPart;
   indexes?(table: TableShape): Promise<SecondaryIndex[]>;
   close(): Promise<void>;
 }

@@ -51,19 +51,23 @@ export async function openSnapshot(
     const backends = await Promise.all(lanes.map((lane) => lane.queryOne<{ pid: number; xmin: string }>(describeLane)));
     const publication = await readPublication(first, spec);
     await awaitStandbys(await sessions.shared(), parseRestart(checkpoint.restart).lsn, notify);
+    const rowFilterOf = ({ oid }: CatalogTable) => publication.members.get(oid)?.rowFilter ?? 'true';
     const parts = tables.flatMap((table, at) => {
       const shape = shapeFromCatalog(selections[at]!, table, publication, spec.images);
       const leaves = table.leaves.map(({ oid }) => storage.get(oid) ?? { pages: 0, filenode: 0, addressable: false });
       const addressable = storage.get(table.oid)?.addressable ?? false;
       const ranges = pageRanges(leaves, addressable, BigInt(backends[0]!.xmin), selections[at]!.plan);
-      const rowFilter = publication.members.get(table.oid)?.rowFilter ?? 'true';
-      return partsOf(lanes, table, shape, rowFilter, ranges, estimateRows(table, leaves));
+      return partsOf(lanes, table, shape, rowFilterOf(table), ranges, estimateRows(table, leaves));
     });
     const shared = await sessions.shared();
     return {
       checkpoint,
       parts,
       blocksDdl: async () => (await shared.execute(FIND_BLOCKED, [backends.map(({ pid }) => pid)])) > 0,
+      rowsWhere(shape, condition) {
+        const table = tables.find(({ schema, name }) => schema === shape.schema && name === shape.name)!;
+        return partsOf(lanes, table, shape, rowFilterOf(table), { conditions: [condition] }, 0)[0]!;
+      },
       indexes: (table) => readIndexes(shared, table),
       close,
     };
@@ -141,7 +145,7 @@ export async function* readPart(session: PostgresSession, sql: string, shape: Ta
   yield* builder.ready;
 }
 
-async function* readBinaryPart(session: PostgresSession, sql: string): AsyncGenerator<{ bytes: Buffer; rows: number }> {
+export async function* readBinaryPart(session: PostgresSession, sql: string): AsyncGenerator<{ bytes: Buffer; rows: number }> {
   const out = new ByteWriter(BLOCK_BYTES);
   const copy = await CopyOut.start(session, `${sql} (FORMAT binary)`);
   // Each message is a row, but for the trailer.
