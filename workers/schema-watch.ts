@@ -1,6 +1,6 @@
 import { setTimeout as sleep } from 'node:timers/promises';
 import { SchemaWatcher } from '@/server/control/schema-changes/watcher';
-import { readRevisions } from '@/server/control/workers/orders';
+import { readRevisions } from '@/server/control/workers/revisions';
 import { messageOf } from '@/server/errors';
 
 const INTERVAL_MS = 10_000;
@@ -17,8 +17,12 @@ export async function runSchemaWatch(stop: AbortSignal, say: (message: string) =
     watched.set(group, Object.assign(entry, { dueAtMs: Infinity }));
     const startedMs = Date.now();
     const fault = await entry.watcher.look(revision).then(() => undefined, messageOf);
-    if (fault !== undefined && fault !== entry.fault && !stop.aborted) say(`The tables of ${group} cannot be watched: ${fault}`);
-    Object.assign(entry, { fault, dueAtMs: startedMs + Math.min((Date.now() - startedMs) / TIME_SHARE, LONGEST_PAUSE_MS) });
+    if (fault !== undefined && fault !== entry.fault && !stop.aborted)
+      say(`The tables of ${group} cannot be watched: ${fault}`);
+    Object.assign(entry, {
+      fault,
+      dueAtMs: startedMs + Math.min((Date.now() - startedMs) / TIME_SHARE, LONGEST_PAUSE_MS),
+    });
   };
   const looks = new Set<Promise<void>>();
   while (await sleep(INTERVAL_MS, true, { signal: stop }).catch(() => false)) {

@@ -17,7 +17,9 @@ export function addSchemaChangeCommands(program: Command): void {
     });
   family
     .command('approve <name> [tables...]')
-    .description("Apply what waits, which may drop the target's columns or load tables again. Name a table for what is ignored")
+    .description(
+      "Apply what waits, which may drop the target's columns or load tables again. Name a table for what is ignored",
+    )
     .action(async (name: string, patterns: string[], _options, command: Command) => {
       const { approveSchemaChanges } = await import('@/server/control/schema-changes/decide');
       const tables = await approveSchemaChanges(localActor(), name, patterns);

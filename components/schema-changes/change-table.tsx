@@ -8,7 +8,14 @@ import type { SchemaChangeView } from '@/server/control/schema-changes/views';
 import { OPEN_STATES, STATE_TITLES, WAITING_STATES } from '@/server/schemas/schema-changes';
 import { ApproveButton, DeclineButton } from './decision-buttons';
 
-const tones = { followed: 'good', approved: 'good', asking: 'warn', held: 'warn', ignored: 'neutral', declined: 'neutral' } as const;
+const tones = {
+  followed: 'good',
+  approved: 'good',
+  asking: 'warn',
+  held: 'warn',
+  ignored: 'neutral',
+  declined: 'neutral',
+} as const;
 
 interface Props {
   label: string;
@@ -51,7 +58,9 @@ export function ChangeTable({ label, changes, decidable, footer }: Props) {
     { title: 'In the source', wraps: true, cell: ({ changes }) => <Lines lines={changes} /> },
     {
       title: 'Delivered by',
-      cell: ({ kind, application }) => <TextLink href={workerPath({ kind, name: application })}>{application}</TextLink>,
+      cell: ({ kind, application }) => (
+        <TextLink href={workerPath({ kind, name: application })}>{application}</TextLink>
+      ),
     },
     { title: 'In its target', wraps: true, cell: ({ effects }) => <Lines lines={effects} /> },
     {

@@ -10,7 +10,8 @@ export function ParkedButtons({ name, row }: { name: string; row?: number }) {
   const which = row === undefined ? 'all parked rows' : `row ${row}`;
   const retry = async () => {
     const { applied, parked } = await api('POST /applications/{name}/parked-rows/retry', { name, rows });
-    if (applied === 0) throw new Error(`The target still refuses ${row === undefined ? plural(parked.length, 'row') : 'it'}.`);
+    if (applied === 0)
+      throw new Error(`The target still refuses ${row === undefined ? plural(parked.length, 'row') : 'it'}.`);
   };
   return (
     <div className="flex gap-1.5">

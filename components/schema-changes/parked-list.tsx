@@ -32,7 +32,9 @@ export function ParkedList({ name, rows, footer }: { name: string; rows: ParkedR
                 </li>
               ))}
             </ol>
-            {changes > first.length && <p className="text-xs text-muted">And {plural(changes - first.length, 'later change')}.</p>}
+            {changes > first.length && (
+              <p className="text-xs text-muted">And {plural(changes - first.length, 'later change')}.</p>
+            )}
           </li>
         ))}
       </ol>

@@ -65,7 +65,9 @@ export function WorkerNotices({ workers }: { workers: WorkerStatus[] }) {
               {about === 'parked-rows' ? (
                 <TextLink href={`${workerPath(worker)}/parked`}>See the rows</TextLink>
               ) : (
-                <TextLink href={`/schema-changes${withQuery({ application: worker.name })}`}>Review the change</TextLink>
+                <TextLink href={`/schema-changes${withQuery({ application: worker.name })}`}>
+                  Review the change
+                </TextLink>
               )}
             </p>
           </Callout>

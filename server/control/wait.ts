@@ -38,7 +38,10 @@ export async function waitFor(
   let worker = await requireWorker(name, kind);
   if (worker.kind !== 'logger') {
     // DDL is committed too, and may be in nothing but the source's catalogue.
-    await Promise.race([lookAtSource(worker.group), sleep(Math.min(timeoutMs, MAX_TIMER_MS), undefined, { ref: false })]);
+    await Promise.race([
+      lookAtSource(worker.group),
+      sleep(Math.min(timeoutMs, MAX_TIMER_MS), undefined, { ref: false }),
+    ]);
     worker = await requireWorker(name, worker.kind);
   }
   const logger =

@@ -62,7 +62,12 @@ export function reshape(
 
 /** A table's state once the target has this shape, as of `position`. */
 export function withShape(state: TableState, shape: TableShape, position: Position, pinned: boolean): TableState {
-  return { ...state, columns: columnsAfter(state.columns, shape.columns), shapeAt: position, pinned: pinned || undefined };
+  return {
+    ...state,
+    columns: columnsAfter(state.columns, shape.columns),
+    shapeAt: position,
+    pinned: pinned || undefined,
+  };
 }
 
 /** Whether the catalogue has shown a shape that the table has yet to take, once delivered up to `sequence`. */

@@ -40,7 +40,8 @@ export async function takeSeenShapes(
         ? 'stale'
         : seen && reshape(own, compileMapping(seen.shape, table).shape, seen.position, table, recipient);
     const kept = { ...own, shapeAt: seen?.position ?? own.shapeAt, ...(table.pinned && { pinned: true }) };
-    tables[name] = outcome === 'stale' ? { ...own, phase: 'detached' } : (outcome?.state ?? kept);
+    tables[name] =
+      outcome === 'stale' ? { ...own, ...tokensOf(state, own), phase: 'detached' } : (outcome?.state ?? kept);
     if (outcome && outcome !== 'stale') changed.push(outcome.shape);
   }
   if (changed.length > 0) await target.reshape?.(changed);

@@ -56,7 +56,9 @@ export function compareColumns(known: KnownColumn[], columns: Column[]): Compari
     ),
     retyped: columns.flatMap(({ name, nativeType }, at): ColumnChanges['retyped'] => {
       const facts = earlier[at]?.[2];
-      return facts && facts.nativeType !== nativeType ? [[name, { type: facts.type, nativeType: facts.nativeType }]] : [];
+      return facts && facts.nativeType !== nativeType
+        ? [[name, { type: facts.type, nativeType: facts.nativeType }]]
+        : [];
     }),
     dropped: dropped.map(([, name]) => name),
     reused: columns.filter(({ name }, at) => taken.has(name) && earlier[at]?.[1] !== name).map(({ name }) => name),
@@ -73,7 +75,8 @@ export function columnsAfter(known: KnownColumn[], columns: Column[]): KnownColu
   const earlier = predecessors(known, columns);
   const taken = new Set(known.map(([, name]) => name));
   const names = new Set(columns.map(({ name }) => name));
-  const movedAway = (entry: KnownColumn) => earlier.includes(entry) && !taken.has(columns[earlier.indexOf(entry)]!.name);
+  const movedAway = (entry: KnownColumn) =>
+    earlier.includes(entry) && !taken.has(columns[earlier.indexOf(entry)]!.name);
   const gone = known.filter((entry) => !names.has(entry[1]) && !movedAway(entry));
   return [
     ...knownColumns(columns).map(([id, name, facts], at): KnownColumn => [id || (earlier[at]?.[0] ?? 0), name, facts]),

@@ -3,7 +3,10 @@ import { expect, inspect, test } from './fixtures';
 test('a schema change is shown and approved, and a parked row is retried', async ({ page, postgres, emptySite }) => {
   const [{ url, tailrace }] = await Promise.all([
     emptySite(),
-    postgres.create('drift', `CREATE TABLE orders (id int PRIMARY KEY, note text, fax text); INSERT INTO orders VALUES (1)`),
+    postgres.create(
+      'drift',
+      `CREATE TABLE orders (id int PRIMARY KEY, note text, fax text); INSERT INTO orders VALUES (1)`,
+    ),
     postgres.create('drift_copy'),
   ]);
   const copy = (sql: string) => postgres.query('drift_copy', sql);

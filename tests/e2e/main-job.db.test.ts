@@ -168,7 +168,10 @@ describe.skipIf(missing('postgres-18'))('PostgreSQL to log files to PostgreSQL',
     await tailrace.run('logger', 'run', 'shop', '--until-end');
     tailrace.start();
     const waited = await tailrace.attempt('wait', 'copy');
-    expect(waited).toMatchObject({ code: 1, stderr: expect.stringMatching(/may not alter public\.orders[^]*ADD COLUMN "note" text/) });
+    expect(waited).toMatchObject({
+      code: 1,
+      stderr: expect.stringMatching(/may not alter public\.orders[^]*ADD COLUMN "note" text/),
+    });
     expect((await tailrace.status())[1]).toMatchObject({ state: 'failed', fix: expect.stringContaining('note') });
     expect(await target.run('SELECT max(id) FROM orders')).toEqual([{ max: 4 }]);
 

@@ -25,12 +25,22 @@ test.each([
 });
 
 test("MySQL's DDL, statement by statement, tells what its next shape does not", () => {
-  const ddl: [string, string | null][][] = [[['B', 'x']], [['x', 'y'], ['c', null]]];
+  const ddl: [string, string | null][][] = [
+    [['B', 'x']],
+    [
+      ['x', 'y'],
+      ['c', null],
+    ],
+  ];
   const known = ddl.reduce(
     (all, changed) => columnsAfterNotice(all, { position: '', columns: changed, unlogged: [] }),
     knownColumns(columns('a0 b0 c0')),
   );
-  expect(compareColumns(known, columns('a0 y0 d0'))).toMatchObject({ renamed: [['b', 'y']], dropped: ['c'], ambiguous: false });
+  expect(compareColumns(known, columns('a0 y0 d0'))).toMatchObject({
+    renamed: [['b', 'y']],
+    dropped: ['c'],
+    ambiguous: false,
+  });
   expect(compareColumns(known, columns('a0 y0 c0')).reused).toEqual(['c']);
 });
 

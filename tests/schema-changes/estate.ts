@@ -55,15 +55,23 @@ export function useEstate(tables: Record<Database, string>, extractions: Record<
     const { sites } = estate;
     sites.pg = await postgresSite(postgres, tables.pg, { replicaRole: false });
     sites.my = await mysqlSite(mysql, tables.my);
-    const connections: Record<string, object> = { pg: { url: postgres.url(sites.pg.name) }, my: { url: mysql.url(sites.my.name) } };
+    const connections: Record<string, object> = {
+      pg: { url: postgres.url(sites.pg.name) },
+      my: { url: mysql.url(sites.my.name) },
+    };
     const entries: Record<string, object> = {};
     for (const [name, keys] of Object.entries(extractions)) {
       const [group, kind] = name.split('-');
-      sites[name] = await (kind === 'pg' ? postgresSite(postgres) : mysqlSite(mysql, '', `${DOCUMENTED_GRANTS}, ALTER`));
+      sites[name] = await (kind === 'pg'
+        ? postgresSite(postgres)
+        : mysqlSite(mysql, '', `${DOCUMENTED_GRANTS}, ALTER`));
       connections[name] = sites[name].spec;
       entries[name] = { group, target: name, ...keys };
     }
-    const groups = { pg: { connection: 'pg', tables: 'public.*' }, my: { connection: 'my', tables: `${sites.my.name}.*` } };
+    const groups = {
+      pg: { connection: 'pg', tables: 'public.*' },
+      my: { connection: 'my', tables: `${sites.my.name}.*` },
+    };
     await estate.tailrace.apply({ connections, groups, extractions: entries });
     estate.listener = estate.tailrace.start();
     await estate.wait(...Object.keys(extractions));

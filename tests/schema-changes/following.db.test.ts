@@ -2,6 +2,7 @@ import { describe, expect, test } from 'vitest';
 import { metadata } from '@/server/control/metadata';
 import { approveSchemaChanges, declineSchemaChanges } from '@/server/control/schema-changes/decide';
 import { listSchemaChanges } from '@/server/control/schema-changes/views';
+import { reloadTables } from '@/server/control/tokens/reload';
 import { waitFor } from '@/server/control/wait';
 import { restartWorker, stopWorker } from '@/server/control/workers/commands';
 import { missing } from '@/tests/support/servers';
@@ -24,13 +25,22 @@ const rename = (from: string, to: string) => `ALTER TABLE @ RENAME COLUMN ${from
 const SCENARIOS: Record<string, Scenario> = {
   added: { sql: ['ALTER TABLE @ ADD c int', `INSERT INTO @ VALUES (3, 3, 'z', 3)`] },
   idle: { sql: ['ALTER TABLE @ ADD c int', rename('a', 'k')] },
-  renamed: { sql: [rename('b', 'k'), 'UPDATE @ SET a = 5', rename('k', 'm'), rename('id', 'n'), 'DELETE FROM @ WHERE n = 1'] },
+  renamed: {
+    sql: [rename('b', 'k'), 'UPDATE @ SET a = 5', rename('k', 'm'), rename('id', 'n'), 'DELETE FROM @ WHERE n = 1'],
+  },
   widened: { sql: [retype('b', 'varchar(50)'), `INSERT INTO @ VALUES (3, 3, 'longer than five')`] },
   dropped: { sql: ['ALTER TABLE @ DROP b', 'ALTER TABLE @ ADD c int', 'INSERT INTO @ VALUES (3, 3, 3)'], spare: ['b'] },
   vacuumed: { sql: [{ pg: 'VACUUM FULL @', my: 'OPTIMIZE TABLE @' }] },
-  filled: { sql: ['ALTER TABLE @ DROP b', 'ALTER TABLE @ ADD c int DEFAULT 7', rename('a', 'k')], loads: true, spare: ['b'] },
+  filled: {
+    sql: ['ALTER TABLE @ DROP b', 'ALTER TABLE @ ADD c int DEFAULT 7', rename('a', 'k')],
+    loads: true,
+    spare: ['b'],
+  },
   retyped: { sql: [retype('a', 'varchar(9)', `USING 'n' || a`), `INSERT INTO @ VALUES (3, 'text', 'z')`], loads: true },
-  swapped: { sql: [rename('a', 'k'), rename('b', 'a'), rename('k', 'b'), `UPDATE @ SET a = 'w' WHERE id = 1`], loads: true },
+  swapped: {
+    sql: [rename('a', 'k'), rename('b', 'a'), rename('k', 'b'), `UPDATE @ SET a = 'w' WHERE id = 1`],
+    loads: true,
+  },
   readded: { sql: ['ALTER TABLE @ DROP a', 'ALTER TABLE @ ADD a int'], loads: true },
 };
 const FOLLOWERS = ['pg-pg', 'pg-my', 'my-pg', 'my-my'];
@@ -51,13 +61,16 @@ describe.skipIf(missing('postgres-18', 'mysql-8.4'))('schema changes', () => {
   );
   const { sites } = estate;
   const loadsOf = async (applicationName: string, name: string) =>
-    (await metadata()).tokenHistory.count({ where: { applicationName, reason: 'load', tableName: { endsWith: `.${name}` } } });
+    (await metadata()).tokenHistory.count({
+      where: { applicationName, reason: 'load', tableName: { endsWith: `.${name}` } },
+    });
   const waitingIn = async (name: string) => (await listSchemaChanges(actor, name)).waiting;
 
   test('every safe change is followed between each pair of databases, with a load only where rows changed unlogged', async () => {
     for (const source of ['pg', 'my'] as const) {
       for (const [name, { sql }] of Object.entries(SCENARIOS)) {
-        for (const step of sql) await sites[source].sql((typeof step === 'string' ? step : step[source]).replaceAll('@', name));
+        for (const step of sql)
+          await sites[source].sql((typeof step === 'string' ? step : step[source]).replaceAll('@', name));
       }
       await sites[source].sql(table('fresh'));
     }
@@ -71,7 +84,9 @@ describe.skipIf(missing('postgres-18', 'mysql-8.4'))('schema changes', () => {
       const source = extraction.slice(0, 2);
       for (const [name, { loads = false, spare = [] }] of Object.entries(SCENARIOS)) {
         const label = `${name} of ${extraction}`;
-        expect(await estate.columns(extraction, name), label).toEqual([...(await estate.columns(source, name)), ...spare].sort());
+        expect(await estate.columns(extraction, name), label).toEqual(
+          [...(await estate.columns(source, name)), ...spare].sort(),
+        );
         await estate.expectSame(extraction, name);
         if (!loads) expect(await loadsOf(extraction, name), label).toBe(1);
       }
@@ -92,9 +107,14 @@ describe.skipIf(missing('postgres-18', 'mysql-8.4'))('schema changes', () => {
     for (const name of ['pg-my', 'my-pg']) {
       expect(await sites[name].sql('SELECT id FROM parts')).toHaveLength(2);
       expect(await waitingIn(name)).toContainEqual(
-        expect.objectContaining({ state: 'asking', effects: expect.arrayContaining(['Drops the column b, with its values']) }),
+        expect.objectContaining({
+          state: 'asking',
+          effects: expect.arrayContaining(['Drops the column b, with its values']),
+        }),
       );
-      await expect(approveSchemaChanges({ ...actor, role: 'operator' }, name, [])).rejects.toMatchObject({ code: 'forbidden' });
+      await expect(approveSchemaChanges({ ...actor, role: 'operator' }, name, [])).rejects.toMatchObject({
+        code: 'forbidden',
+      });
       await declineSchemaChanges(actor, name, ['filled']);
       await estate.wait(name);
       expect(await approveSchemaChanges(actor, name, [])).toMatchObject([
@@ -113,18 +133,29 @@ describe.skipIf(missing('postgres-18', 'mysql-8.4'))('schema changes', () => {
   test('DDL inside a transaction is applied once, though the worker is killed between each ALTER and its commit', async () => {
     const names = ['pg-pg', 'pg-my'];
     for (const name of names) await stopWorker(actor, name);
-    await sites.pg.sql(`INSERT INTO killed VALUES (3, 3, 'z'); ALTER TABLE killed ADD c int; INSERT INTO killed VALUES (4, 4, 'z', 4)`);
-    await sites.pg.sql(`INSERT INTO other VALUES (3, 3, 'z'); ALTER TABLE killed RENAME c TO d; UPDATE killed SET d = id`);
+    await sites.pg.sql(
+      `INSERT INTO killed VALUES (3, 3, 'z'); ALTER TABLE killed ADD c int; INSERT INTO killed VALUES (4, 4, 'z', 4)`,
+    );
+    await sites.pg.sql(
+      `INSERT INTO other VALUES (3, 3, 'z'); ALTER TABLE killed RENAME c TO d; UPDATE killed SET d = id`,
+    );
     await sites.pg.sql(`UPDATE other SET a = 9; ALTER TABLE other RENAME a TO k; UPDATE other SET k = k + id`);
     await waitFor(actor, 'pg', { kind: 'logger' });
     const killed = (name: string, failpoint: string) =>
       estate.tailrace.spawn(['extract', 'run', name, '--until-end'], { TAILRACE_FAILPOINT: failpoint }).ended;
     expect(await killed('pg-pg', 'target-altered')).toMatchObject({ code: 1 });
     expect(await estate.columns('pg-pg', 'killed')).toEqual(['a', 'b', 'id']);
-    for (const [added, rows] of [['c', 2], ['d', 4]] as const) {
+    for (const [added, rows] of [
+      ['c', 2],
+      ['d', 4],
+    ] as const) {
       expect(await killed('pg-my', 'target-altered')).toMatchObject({ code: 1 });
       expect(await estate.columns('pg-my', 'killed')).toEqual(['a', 'b', added, 'id']);
-      expect([await sites['pg-my'].sql('SELECT 1 FROM killed'), await sites['pg-my'].sql('SELECT 1 FROM other')].map((all) => all.length)).toEqual([rows, 2]);
+      expect(
+        [await sites['pg-my'].sql('SELECT 1 FROM killed'), await sites['pg-my'].sql('SELECT 1 FROM other')].map(
+          (all) => all.length,
+        ),
+      ).toEqual([rows, 2]);
     }
     for (const name of names) await restartWorker(actor, name);
     await estate.wait(...names);
@@ -134,17 +165,36 @@ describe.skipIf(missing('postgres-18', 'mysql-8.4'))('schema changes', () => {
     }
   });
 
+  test('a reload that skips a MySQL rename in the stream still renames the column', async () => {
+    await stopWorker(actor, 'my-my');
+    await sites.my.sql('ALTER TABLE other RENAME COLUMN b TO k');
+    await reloadTables(actor, 'my-my', ['other']);
+    await restartWorker(actor, 'my-my');
+    await estate.wait('my-my');
+    expect(await estate.columns('my-my', 'other')).toEqual(['a', 'id', 'k']);
+    await estate.expectSame('my-my', 'other');
+  });
+
   test('under hold, rows flow in the old shape until the change is approved, and a refused one is parked', async () => {
     const [name, { tailrace }] = ['pg-pg-hold', estate];
     await sites[name].sql('ALTER TABLE held ADD CONSTRAINT small CHECK (id < 9)');
-    await sites.pg.sql(`ALTER TABLE held RENAME a TO k; ALTER TABLE held ADD c int; ALTER TABLE held DROP b; ${table('held_too')};
+    await sites.pg
+      .sql(`ALTER TABLE held RENAME a TO k; ALTER TABLE held ADD c int; ALTER TABLE held DROP b; ${table('held_too')};
       INSERT INTO held VALUES (3, 3, 3), (9, 9, 9); UPDATE held SET k = 7, c = 7 WHERE id = 1`);
     await estate.wait(name);
     expect(await sites[name].sql(`SELECT *, to_regclass('held_too') AS too FROM held ORDER BY id`)).toEqual(
-      [[1, 7, 'x'], [2, 2, 'y'], [3, 3, null]].map(([id, a, b]) => ({ id, a, b, too: null })),
+      [
+        [1, 7, 'x'],
+        [2, 2, 'y'],
+        [3, 3, null],
+      ].map(([id, a, b]) => ({ id, a, b, too: null })),
     );
-    expect(await tailrace.run('status')).toMatch(/pg-pg-hold: A change to public.held and 1 more waits[^]*1 row, which is parked/);
-    expect(await tailrace.run('schema-changes', 'list', name)).toMatch(/Held\n {2}source: Renamed a to k[^]*target: Adds the column c/);
+    expect(await tailrace.run('status')).toMatch(
+      /pg-pg-hold: A change to public.held and 1 more waits[^]*1 row, which is parked/,
+    );
+    expect(await tailrace.run('schema-changes', 'list', name)).toMatch(
+      /Held\n {2}source: Renamed a to k[^]*target: Adds the column c/,
+    );
     expect(await tailrace.run('parked', 'list', name)).toMatch(/Row 1: public.held \(id\)=\(9\).*\n.*small/);
 
     await sites[name].sql('ALTER TABLE held DROP CONSTRAINT small');

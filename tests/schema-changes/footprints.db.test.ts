@@ -32,6 +32,7 @@ const CASES: [string, string[], string][] = [
   [PARTITIONED, ['ALTER TABLE t ALTER n TYPE bigint'], 'filled: Rewrote the values of n'],
   [PARTITIONED, ['ALTER TABLE t DETACH PARTITION one'], 'removed: Detached'],
   [PARTITIONED, ['TRUNCATE one'], 'removed: Emptied'],
+  [PARTITIONED, ['TRUNCATE one', 'ANALYZE t'], 'removed: Emptied'],
   [PARTITIONED, ['TRUNCATE one', 'INSERT INTO t VALUES (1)', 'ANALYZE t'], 'removed: Emptied'],
 ];
 
@@ -50,14 +51,17 @@ for (const version of [15, 18] as const) {
       return (await source.footprints([{ shape, marks }]))[0]!;
     };
 
-    test.each(CASES.map(([table, sql, found]) => ({ table, sql, found })))('$sql', async ({ table, sql, found }) => {
-      await server.query('postgres', `DROP SCHEMA public CASCADE; CREATE SCHEMA public; ${table}`);
-      const before = await look();
-      for (const statement of sql) await server.query('postgres', statement);
-      const { marks, unlogged } = await look(before.marks);
-      const told = unlogged.map(({ kind, what }) => `${kind}: ${what}`);
-      expect(told).toEqual(found ? [expect.stringContaining(found)] : []);
-      expect(await look(marks)).toEqual({ marks, unlogged: [] });
-    });
+    test.each(CASES.map(([table, sql, found]) => [sql.join('; '), table, sql, found] as const))(
+      '%s',
+      async (_, table, sql, found) => {
+        await server.query('postgres', `DROP SCHEMA public CASCADE; CREATE SCHEMA public; ${table}`);
+        const before = await look();
+        for (const statement of sql) await server.query('postgres', statement);
+        const { marks, unlogged } = await look(before.marks);
+        const told = unlogged.map(({ kind, what }) => `${kind}: ${what}`);
+        expect(told).toEqual(found ? [expect.stringContaining(found)] : []);
+        expect(await look(marks)).toEqual({ marks, unlogged: [] });
+      },
+    );
   });
 }

@@ -26,7 +26,11 @@ function parkingSuite(newSite: (ddl: string) => Promise<SqlSite>) {
 
   test('a refused row waits with its later changes, across keys and restarts, while the rest flows', async () => {
     const { site, spec, desk, ids, writer } = await setUp();
-    await writer.deliver(insert(items, item(1)), insert(items, item(2, 500)), insert(items, item(3, 1, "far'too\\long")));
+    await writer.deliver(
+      insert(items, item(1)),
+      insert(items, item(2, 500)),
+      insert(items, item(3, 1, "far'too\\long")),
+    );
     await writer.deliver(update(items, item(4, 600), { id: 2 }), insert(items, item(2)), insert(items, item(5)));
     expect([await ids(), writer.target.parkedRows]).toEqual([[1, 5], 2]);
 
@@ -38,7 +42,12 @@ function parkingSuite(newSite: (ddl: string) => Promise<SqlSite>) {
     const parked = await desk();
     const rows = await Promise.all((await parked.list()).map((row) => parked.read(row, 2)));
     expect(rows).toMatchObject([
-      { key: '(id)=(2)', changes: 4, reason: expect.stringContaining('small'), first: [{ op: 'insert' }, { before: { id: '2' } }] },
+      {
+        key: '(id)=(2)',
+        changes: 4,
+        reason: expect.stringContaining('small'),
+        first: [{ op: 'insert' }, { before: { id: '2' } }],
+      },
       { key: '(id)=(3)', changes: 1, first: [{ after: { b: "far'too\\long" } }] },
     ]);
     const [mended, long] = rows.map((row) => row!.id);
@@ -51,7 +60,10 @@ function parkingSuite(newSite: (ddl: string) => Promise<SqlSite>) {
 
   test('what is parked commits with the tokens or not at all, and a truncate or a reload clears it', async () => {
     const { spec, desk, ids, writer } = await setUp();
-    await writer.write(insert(items, item(1, 500)), range(40_000).map((id) => insert(items, item(id + 2))));
+    await writer.write(
+      insert(items, item(1, 500)),
+      range(40_000).map((id) => insert(items, item(id + 2))),
+    );
     await writer.target.close();
     expect([await (await desk()).list(), await ids()]).toEqual([[], []]);
 

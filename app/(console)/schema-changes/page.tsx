@@ -27,7 +27,10 @@ export default async function SchemaChangesPage({ searchParams }: { searchParams
   return (
     <>
       <AutoRefresh everyMs={5000} />
-      <PageHeader title="Schema changes" badge={waiting.length > 0 && <Badge tone="warn">{waiting.length} waiting</Badge>}>
+      <PageHeader
+        title="Schema changes"
+        badge={waiting.length > 0 && <Badge tone="warn">{waiting.length} waiting</Badge>}
+      >
         What has changed in source tables, and what that does to each target table and message schema.
       </PageHeader>
       {names.length > 1 && (
@@ -36,7 +39,13 @@ export default async function SchemaChangesPage({ searchParams }: { searchParams
         </Filters>
       )}
       {skipped.map(({ group, table, message, fix }) => (
-        <Notice key={`${group} ${table}`} tone="warn" title={`${table} is not registered in ${group}`} message={message} fix={fix} />
+        <Notice
+          key={`${group} ${table}`}
+          tone="warn"
+          title={`${table} is not registered in ${group}`}
+          message={message}
+          fix={fix}
+        />
       ))}
       {waiting.length > 0 && (
         <Section title="Waiting for approval" note="Rows flow meanwhile, and no target loses data.">

@@ -41,10 +41,17 @@ export async function approveSchemaChanges(actor: Actor, name: string, patterns:
     if (loads) orders.set(table, open[0]!.before ? {} : { backfill: true });
   }
   const { kind, groupName } = application.row;
-  await (await metadata()).$transaction(async (transaction) => {
-    await transaction.schemaChange.updateMany({ where: { id: { in: ids } }, data: { state: 'approved', decidedBy: actor.name } });
+  await (
+    await metadata()
+  ).$transaction(async (transaction) => {
+    await transaction.schemaChange.updateMany({
+      where: { id: { in: ids } },
+      data: { state: 'approved', decidedBy: actor.name },
+    });
     await storeDirectives(transaction, name, orders);
-    await transaction.auditRecord.create(auditEntry(actor, 'approve schema changes', `${kind} ${name}`, { after: approvals }));
+    await transaction.auditRecord.create(
+      auditEntry(actor, 'approve schema changes', `${kind} ${name}`, { after: approvals }),
+    );
     await raiseRevision(transaction, groupName);
   });
   await awaitWorkers(groupName);
@@ -56,18 +63,29 @@ export async function declineSchemaChanges(actor: Actor, name: string, patterns:
   authorize(actor, 'dba');
   const { row } = await requireApplication(name);
   const tables = chooseTables(name, await unsettledChanges(name), patterns, WAITING_STATES);
-  await (await metadata()).$transaction(async (transaction) => {
+  await (
+    await metadata()
+  ).$transaction(async (transaction) => {
     for (const [from, state] of Object.entries({ asking: 'declined', held: 'ignored' })) {
       const where = { applicationName: name, tableName: { in: tables }, state: from };
       await transaction.schemaChange.updateMany({ where, data: { state, decidedBy: actor.name } });
     }
-    await transaction.auditRecord.create(auditEntry(actor, 'decline schema changes', `${row.kind} ${name}`, { after: tables }));
+    await transaction.auditRecord.create(
+      auditEntry(actor, 'decline schema changes', `${row.kind} ${name}`, { after: tables }),
+    );
   });
   return tables;
 }
 
-function chooseTables(name: string, changes: RecordedChange[], patterns: string[], states: SchemaChangeState[]): string[] {
-  const shapes = new Map(changes.filter(({ state }) => states.includes(state)).map(({ tableName, after }) => [tableName, after]));
+function chooseTables(
+  name: string,
+  changes: RecordedChange[],
+  patterns: string[],
+  states: SchemaChangeState[],
+): string[] {
+  const shapes = new Map(
+    changes.filter(({ state }) => states.includes(state)).map(({ tableName, after }) => [tableName, after]),
+  );
   const entries = (patterns.length > 0 ? patterns : ['*']).map((pattern) => ({ name: pattern }));
   const { chosen, unmatched } = new TableIndex([...shapes.values()]).select(entries);
   if (unmatched.length === 0) return [...chosen.keys()].map(qualifiedName);
@@ -78,7 +96,11 @@ function chooseTables(name: string, changes: RecordedChange[], patterns: string[
   );
 }
 
-async function dropSpareColumns({ row, config, target }: OpenedApplication, open: RecordedChange[], loads: boolean): Promise<string[]> {
+async function dropSpareColumns(
+  { row, config, target }: OpenedApplication,
+  open: RecordedChange[],
+  loads: boolean,
+): Promise<string[]> {
   const { selected } = selectTables(config, await currentRegistrations(row.groupName));
   const found = selected.find(({ registration }) => qualifiedName(registration) === open[0]!.tableName);
   if (!found) return [];

@@ -11,12 +11,16 @@ export interface Decision {
 
 /** Returns the function that gives an application's. */
 export async function readDecisions(): Promise<(name: string, activity: Activity | null) => Decision[]> {
-  const waiting = await (await metadata()).schemaChange.findMany({
+  const waiting = await (
+    await metadata()
+  ).schemaChange.findMany({
     where: { state: { in: WAITING_STATES } },
     select: { applicationName: true, tableName: true },
   });
   return (name, activity) => {
-    const [table, ...others] = new Set(waiting.filter((row) => row.applicationName === name).map((row) => row.tableName));
+    const [table, ...others] = new Set(
+      waiting.filter((row) => row.applicationName === name).map((row) => row.tableName),
+    );
     const parked = activity?.parkedRows;
     const decisions: Decision[] = [];
     if (table !== undefined) {

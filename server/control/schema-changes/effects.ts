@@ -14,14 +14,20 @@ import { type RecordedChange, removesRows } from './stance';
 /** What following a change does to one application's target, in words. It asks no server. */
 export function effectsOf({ target }: OpenedApplication, change: RecordedChange, mapping: TableMapping): string[] {
   const kind = connectionKind(target.url)!;
-  if (!change.before) return [isSqlTarget(kind) ? 'Creates the table and loads it' : 'Delivers its rows, then its changes'];
+  if (!change.before)
+    return [isSqlTarget(kind) ? 'Creates the table and loads it' : 'Delivers its rows, then its changes'];
   const impact = impactOf(change.before, change.after, mapping);
   if (impact instanceof TailraceError) return [`Stops until the mapping fits. ${impact.message}`];
-  const load = removesRows(change) ? 'Loads the table again, without the rows that the source no longer has' : 'Loads the table again';
+  const load = removesRows(change)
+    ? 'Loads the table again, without the rows that the source no longer has'
+    : 'Loads the table again';
   const loads = change.load === 'no' ? [] : [load];
   if (changesNothing(impact)) return loads;
   if (isSqlTarget(kind)) return [...tableEffects(impact), ...loads];
-  return [...(kind === 'kafka' ? messageEffects(target, impact) : ['Goes on in a new file, with the new columns']), ...loads];
+  return [
+    ...(kind === 'kafka' ? messageEffects(target, impact) : ['Goes on in a new file, with the new columns']),
+    ...loads,
+  ];
 }
 
 function tableEffects(impact: Impact): string[] {
@@ -43,7 +49,11 @@ function messageEffects(target: OpenedApplication['target'], { before, after }: 
   const [old, next] = [fieldsFor(before), fieldsFor(after)];
   const effects = [
     ...[...next].flatMap(([name, type]) =>
-      old.get(name) === type ? [] : old.has(name) ? `Changes the field ${name} to ${type}` : `Adds the field ${name}: ${type}`,
+      old.get(name) === type
+        ? []
+        : old.has(name)
+          ? `Changes the field ${name} to ${type}`
+          : `Adds the field ${name}: ${type}`,
     ),
     ...[...old.keys()].filter((name) => !next.has(name)).map((name) => `Removes the field ${name}`),
   ];

@@ -29,13 +29,26 @@ export function compareShapes(before: TableShape, after: TableShape, guess = tru
 }
 
 /** The error, if the mapping does not fit one of the shapes. */
-export function impactOf(from: TableShape, to: TableShape, mapping: TableMapping, guess?: boolean): Impact | TailraceError {
+export function impactOf(
+  from: TableShape,
+  to: TableShape,
+  mapping: TableMapping,
+  guess?: boolean,
+): Impact | TailraceError {
   try {
-    const [before, after] = [from, to].map((shape) => compileMapping(shape, { ...mapping, shape: from }).shape) as [TableShape, TableShape];
+    const [before, after] = [from, to].map((shape) => compileMapping(shape, { ...mapping, shape: from }).shape) as [
+      TableShape,
+      TableShape,
+    ];
     const comparison = compareShapes(before, after, guess);
     const columnOf = (wanted: string) => after.columns.find(({ name }) => name === wanted)!;
     const rewritten = comparison.retyped.some(([name, type]) => !widens(type, columnOf(name)));
-    return { ...comparison, before, after, outdates: rewritten || comparison.ambiguous || comparison.reused.length > 0 };
+    return {
+      ...comparison,
+      before,
+      after,
+      outdates: rewritten || comparison.ambiguous || comparison.reused.length > 0,
+    };
   } catch (error) {
     if (error instanceof TailraceError) return error;
     throw error;

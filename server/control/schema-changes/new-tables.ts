@@ -9,6 +9,7 @@ import { planApplication } from '@/server/control/config/plan-application';
 import { type GroupPlan, planGroup } from '@/server/control/config/plan-group';
 import { metadata, toJson } from '@/server/control/metadata';
 import { withLock } from '@/server/control/workers/lease';
+import type { ApplicationConfig } from '@/server/schemas/config';
 import { recordFindings } from './record';
 
 /** By qualified name, the tables that match a pattern and could not be registered. */
@@ -37,7 +38,12 @@ export function registerNewTables(groupName: string, names: string[]): Promise<v
 }
 
 /** A plan that registers `names` and changes nothing else, or the first check that it fails. */
-async function planFor(stored: Definitions, groupName: string, names: string[], left: string[]): Promise<GroupPlan | Check> {
+async function planFor(
+  stored: Definitions,
+  groupName: string,
+  names: string[],
+  left: string[],
+): Promise<GroupPlan | Check> {
   const definition = stored.groups.get(groupName)!;
   const { config } = definition;
   const urlOf = (connection: string) => stored.connections.get(connection)!.url;
@@ -50,21 +56,35 @@ async function planFor(stored: Definitions, groupName: string, names: string[], 
     hasLogPassword: true,
     newReaders: 0,
   });
+  const wanted = group.wanted.filter((table) => !table.existing && names.includes(qualifiedName(table)));
   let fault = failed(group.checks);
   for (const row of await (await metadata()).application.findMany({ where: { groupName } })) {
     if (fault) break;
     const reader = stored.applications.get(row.name)!;
+    if (wanted.some(({ replaced }) => replaced) && !loadsUnasked(reader.config)) {
+      const message = `It has gained a column, which takes a load that ${row.name} does not start by itself.`;
+      return { name: 'new-column', result: 'failed', message, fix: 'Run `tailrace apply`, then reload the table.' };
+    }
     const request = { definition: reader, url: urlOf(reader.config.target), group, prune: false };
-    fault = await planApplication({ ...request, stored: { row, definition: reader } }).then(({ checks }) => failed(checks), failedCheck);
+    fault = await planApplication({ ...request, stored: { row, definition: reader } }).then(
+      ({ checks }) => failed(checks),
+      failedCheck,
+    );
   }
-  const wanted = group.wanted.filter((table) => !table.existing && names.includes(qualifiedName(table)));
   return fault ?? { ...group, definition, wanted };
+}
+
+function loadsUnasked({ schemaChanges, initialLoad, until, tables }: ApplicationConfig): boolean {
+  const mirrors = tables.every(({ style = 'mirror' }) => style === 'mirror');
+  return schemaChanges === 'follow' && initialLoad && until === undefined && mirrors;
 }
 
 async function apply(plan: GroupPlan): Promise<void> {
   if (plan.wanted.length === 0) return;
   const { name } = plan.definition;
-  const findings = plan.wanted.flatMap((table) => (table.replaced ? [] : { table, before: null, after: table.shape, unlogged: [] }));
+  const findings = plan.wanted.flatMap((table) =>
+    table.replaced ? [] : { table, before: null, after: table.shape, unlogged: [] },
+  );
   // First, so that no application sees a table before it knows whether to hold it.
   await (await metadata()).$transaction((transaction) => recordFindings(transaction, name, findings, ''));
   await applyGroup({ plan, applications: [], prune: false, notify: quietly });

@@ -14,7 +14,10 @@ import { changesNothing } from '@/server/targets/column-history';
 import { impactOf, spareColumns } from './impact';
 import { type RecordedChange, removesRows, stanceOf, type TableChange, unsettledChanges } from './stance';
 
-type Table = Pick<CurrentRegistration, 'schema' | 'name' | 'status' | 'condense' | 'maps' | 'columns' | 'shape' | 'footprint'>;
+type Table = Pick<
+  CurrentRegistration,
+  'schema' | 'name' | 'status' | 'condense' | 'maps' | 'columns' | 'shape' | 'footprint'
+>;
 
 export interface Finding extends TableChange {
   table: Table;
@@ -35,7 +38,10 @@ export async function recordFindings(
     const { config } = storedApplication(row);
     const unsettled = await unsettledChanges(row.name, database);
     const mirrored = isSqlTarget(row.target.kind as ConnectionKind);
-    const { selected } = selectTables(config, findings.map(({ table }) => table));
+    const { selected } = selectTables(
+      config,
+      findings.map(({ table }) => table),
+    );
     const loads: string[] = [];
     for (const { registration, map } of selected) {
       const { table, inStream, ...change } = findings.find((finding) => finding.table === registration)!;
@@ -59,7 +65,11 @@ export async function recordFindings(
 }
 
 /** For DDL that a Logger has read. What it did to columns is recorded when the catalogue shows it. */
-export async function recordNotice(groupName: string, registrationId: string, { position, unlogged }: Notice): Promise<void> {
+export async function recordNotice(
+  groupName: string,
+  registrationId: string,
+  { position, unlogged }: Notice,
+): Promise<void> {
   if (unlogged.length === 0) return;
   const table = (await currentRegistrations(groupName)).find(({ id }) => id === registrationId);
   if (!table) return;

@@ -35,9 +35,14 @@ export function recordedChange({ change, state, load, ...row }: Row): RecordedCh
 }
 
 /** The changes that still bear on what an application delivers, oldest first. */
-export async function unsettledChanges(applicationName: string, database?: MetadataTransaction): Promise<RecordedChange[]> {
+export async function unsettledChanges(
+  applicationName: string,
+  database?: MetadataTransaction,
+): Promise<RecordedChange[]> {
   const where = { applicationName, state: { in: ['asking', 'held', 'ignored', 'declined'] } };
-  return (await (database ?? (await metadata())).schemaChange.findMany({ where, orderBy: { id: 'asc' } })).map(recordedChange);
+  return (await (database ?? (await metadata())).schemaChange.findMany({ where, orderBy: { id: 'asc' } })).map(
+    recordedChange,
+  );
 }
 
 export const isHeldBack = ({ state }: RecordedChange) => state === 'held' || state === 'ignored';
@@ -53,7 +58,9 @@ export function stanceOf(
   const { shape, footprint } = registration;
   const name = qualifiedName(shape);
   // A table that was registered afresh leaves its old changes behind. One that is new gets its id only then.
-  const own = unsettled.filter(({ tableName, before }) => tableName === name && (before ?? shape).tableId === shape.tableId);
+  const own = unsettled.filter(
+    ({ tableName, before }) => tableName === name && (before ?? shape).tableId === shape.tableId,
+  );
   const oldest = own.find(isHeldBack);
   if (oldest && !oldest.before) return undefined;
   const pin = oldest?.before ?? (config.schemaChanges === 'follow' ? undefined : (footprint?.shape ?? shape));

@@ -37,10 +37,15 @@ export interface SchemaChanges {
 const MOST_WAITING = 500;
 
 /** Of one application, or of all. */
-export async function listSchemaChanges(actor: Actor, applicationName?: string, cursor: Cursor = {}): Promise<SchemaChanges> {
+export async function listSchemaChanges(
+  actor: Actor,
+  applicationName?: string,
+  cursor: Cursor = {},
+): Promise<SchemaChanges> {
   authorize(actor, 'viewer');
   const { schemaChange, group } = await metadata();
-  const groupName = applicationName === undefined ? undefined : (await requireApplication(applicationName)).row.groupName;
+  const groupName =
+    applicationName === undefined ? undefined : (await requireApplication(applicationName)).row.groupName;
   const waiting = await schemaChange.findMany({
     where: { applicationName, state: { in: WAITING_STATES } },
     orderBy: { id: 'asc' },
@@ -49,7 +54,11 @@ export async function listSchemaChanges(actor: Actor, applicationName?: string, 
   const past = await sliceOf(
     cursor,
     (id, order, take) =>
-      schemaChange.findMany({ where: { applicationName, id, state: { notIn: WAITING_STATES } }, orderBy: { id: order }, take }),
+      schemaChange.findMany({
+        where: { applicationName, id, state: { notIn: WAITING_STATES } },
+        orderBy: { id: order },
+        take,
+      }),
     ({ id }) => id,
   );
   const views = await viewsOf([...waiting, ...past.items].map(recordedChange));
@@ -58,7 +67,11 @@ export async function listSchemaChanges(actor: Actor, applicationName?: string, 
     waiting: views.slice(0, waiting.length),
     past: { ...past, items: views.slice(waiting.length) },
     skipped: groups.flatMap(({ name, skippedTables }) =>
-      Object.entries(fromJson<SkippedTables | null>(skippedTables) ?? {}).map(([table, why]) => ({ group: name, table, ...why })),
+      Object.entries(fromJson<SkippedTables | null>(skippedTables) ?? {}).map(([table, why]) => ({
+        group: name,
+        table,
+        ...why,
+      })),
     ),
   };
 }
@@ -82,7 +95,9 @@ async function viewsOf(changes: RecordedChange[]): Promise<SchemaChangeView[]> {
         at: change.at.toISOString(),
         state,
         decidedBy,
-        changes: before ? [...describeShapeChanges(before, after), ...unlogged.map(({ what }) => what)] : ['Created the table'],
+        changes: before
+          ? [...describeShapeChanges(before, after), ...unlogged.map(({ what }) => what)]
+          : ['Created the table'],
         effects: mapping ? effectsOf(application, change, mapping) : [],
       });
     }

@@ -35,13 +35,20 @@ export class SchemaWatcher {
     await usingSource(watched.group.source, async (source) => {
       const listed = await source.listTables();
       const sighted = await sight(source, watched, listed);
-      const candidates = [...unregistered(watched, listed), ...sighted.filter(isRecaptured).map(({ table }) => qualifiedName(table))];
+      const candidates = [
+        ...unregistered(watched, listed),
+        ...sighted.filter(isRecaptured).map(({ table }) => qualifiedName(table)),
+      ];
       if (sighted.some(isSameTable)) {
         this.#watched = undefined;
-        await withLock(`schema of ${this.groupName}`, () => undefined, async () => {
-          const fresh = await sight(source, await this.#read(), listed);
-          await storeSightings(source, this.groupName, fresh.filter(isSameTable));
-        });
+        await withLock(
+          `schema of ${this.groupName}`,
+          () => undefined,
+          async () => {
+            const fresh = await sight(source, await this.#read(), listed);
+            await storeSightings(source, this.groupName, fresh.filter(isSameTable));
+          },
+        );
       }
       const skipped = Object.keys(fromJson<SkippedTables | null>(watched.group.row.skippedTables) ?? {});
       const retries = Date.now() - this.#triedAtMs >= RETRY_MS && candidates.length > 0;
@@ -63,7 +70,10 @@ export function lookAtSource(groupName: string): Promise<void> {
 
 function sight(source: Source, { registrations }: Watched, listed: TableName[]): Promise<Sighting[]> {
   const names = new Set(listed.map(qualifiedName));
-  return survey(source, registrations.filter((table) => table.status === 'active' && names.has(qualifiedName(table))));
+  return survey(
+    source,
+    registrations.filter((table) => table.status === 'active' && names.has(qualifiedName(table))),
+  );
 }
 
 /** Another table under the same name would replace the target's rows, which takes a person's `apply`. */
@@ -73,13 +83,23 @@ const isSameTable = ({ table, shape }: Sighting) => table.shape.tableId === shap
 function isRecaptured(sighting: Sighting): boolean {
   const [before, after] = [sighting.table.shape, sighting.shape];
   const sameObject = before.tableId.split('/')[0] === after.tableId.split('/')[0];
-  return after.database !== 'postgres' && !isSameTable(sighting) && sameObject && after.columns.length > before.columns.length;
+  return (
+    after.database !== 'postgres' &&
+    !isSameTable(sighting) &&
+    sameObject &&
+    after.columns.length > before.columns.length
+  );
 }
 
-function unregistered({ group: { config }, registrations }: Watched, listed: (TableName & { byPattern: boolean })[]): string[] {
+function unregistered(
+  { group: { config }, registrations }: Watched,
+  listed: (TableName & { byPattern: boolean })[],
+): string[] {
   if (!config.tables.some(({ name }) => isPattern(name))) return [];
   const registered = new Set(registrations.map(qualifiedName));
   const others = listed.filter(({ name }) => !name.toLowerCase().startsWith(OWN_TABLE_PREFIX));
   const { chosen } = new TableIndex(others).select(config.tables, config.exclude);
-  return [...chosen].flatMap(([table, { name }]) => (isPattern(name) && !registered.has(qualifiedName(table)) ? qualifiedName(table) : []));
+  return [...chosen].flatMap(([table, { name }]) =>
+    isPattern(name) && !registered.has(qualifiedName(table)) ? qualifiedName(table) : [],
+  );
 }

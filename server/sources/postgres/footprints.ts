@@ -31,6 +31,8 @@ interface LeafFacts extends TableName {
   readable: boolean;
   /** Negative from a truncate until the next vacuum. */
   rows: number;
+  /** The statistics have counted an insert into it. */
+  used: boolean;
 }
 
 interface Facts {
@@ -49,7 +51,8 @@ const READ_FACTS = `
             'tidied', a.xmin = c.xmin AND a.cmin::text::bigint >= c.cmin::text::bigint)
           FROM pg_attribute a JOIN pg_type y ON y.oid = atttypid WHERE attrelid = c.oid AND attnum > 0) AS columns,
     ARRAY(SELECT json_build_object('oid', l.oid::bigint, 'schema', nspname, 'name', l.relname, 'file', l.relfilenode::bigint,
-            'rows', l.reltuples, 'readable', has_schema_privilege(n.oid, 'USAGE') AND has_table_privilege(l.oid, 'SELECT'),
+            'rows', l.reltuples, 'used', pg_stat_get_tuples_inserted(l.oid) > 0,
+            'readable', has_schema_privilege(n.oid, 'USAGE') AND has_table_privilege(l.oid, 'SELECT'),
             'born', EXISTS (SELECT FROM pg_attribute u JOIN pg_attribute s USING (attrelid)
                             WHERE attrelid = l.oid AND u.attnum > 0 AND s.attnum = -1 AND u.xmin = s.xmin AND u.cmin = s.cmin))
           FROM pg_class l JOIN pg_namespace n ON n.oid = l.relnamespace WHERE l.relkind <> 'p' AND l.oid = ANY (tree)) AS leaves
@@ -66,30 +69,50 @@ export async function readFootprints(
   for (const { shape, marks } of requests) {
     const facts = byOid.get(oidOf(shape.tableId));
     const footprint = facts && footprintOf(session, shape, facts, marks as Marks | undefined);
-    found.push(await footprint?.catch((error) => (codeOf(error) === 'busy' ? undefined : Promise.reject(error as Error))));
+    found.push(
+      await footprint?.catch((error) => (codeOf(error) === 'busy' ? undefined : Promise.reject(error as Error))),
+    );
   }
   return found;
 }
 
-async function footprintOf(session: PostgresSession, shape: TableShape, facts: Facts, before?: Marks): Promise<Footprint> {
+async function footprintOf(
+  session: PostgresSession,
+  shape: TableShape,
+  facts: Facts,
+  before?: Marks,
+): Promise<Footprint> {
   const captured = facts.columns.filter(({ id }) => shape.columns.some((column) => column.id === id));
   const marks: Marks = {
-    columns: Object.fromEntries(facts.columns.map(({ id, version, missing, labels }) => [id, { version, missing, labels }])),
+    columns: Object.fromEntries(
+      facts.columns.map(({ id, version, missing, labels }) => [id, { version, missing, labels }]),
+    ),
     files: Object.fromEntries(facts.leaves.map(({ oid, file }) => [oid, file])),
   };
   if (!before) return { marks, unlogged: [] };
   const rewritten = facts.leaves.filter(({ oid, file }) => (before.files[oid] ?? file) !== file);
-  const filled = captured.flatMap((column): Unlogged[] => {
-    const { name } = shape.columns.find(({ id }) => id === column.id)!;
-    const what = whatFilled(column, name, before.columns[column.id], rewritten.length > 0);
-    return what ? [{ kind: 'filled', what }] : [];
-  });
+  const filledAmong = (columns: ColumnFacts[]) =>
+    columns.flatMap((column): Unlogged[] => {
+      const { name } = shape.columns.find(({ id }) => id === column.id)!;
+      const what = whatFilled(column, name, before.columns[column.id], rewritten.length > 0);
+      return what ? [{ kind: 'filled', what }] : [];
+    });
+  // Any rewrite touches a column that had a stored default, so such a one is named only if no other is.
+  const certain = filledAmong(captured.filter(({ id }) => !before.columns[id]?.missing));
+  const filled = certain.length > 0 ? certain : filledAmong(captured);
   if (!facts.partitioned) return { marks, unlogged: filled };
-  return { marks, unlogged: [...filled, ...(await movedRows(session, facts, before, rewritten))] };
+  // A column's rewrite gives every partition a new file.
+  const unexplained = filled.length > 0 && rewritten.length === facts.leaves.length ? [] : rewritten;
+  return { marks, unlogged: [...filled, ...(await movedRows(session, facts, before, unexplained))] };
 }
 
 /** VACUUM FULL, CLUSTER and TRUNCATE give a table a new file too, but leave its columns' catalogue rows alone. */
-function whatFilled(column: ColumnFacts, name: string, before: Marks['columns'][string] | undefined, rewritten: boolean) {
+function whatFilled(
+  column: ColumnFacts,
+  name: string,
+  before: Marks['columns'][string] | undefined,
+  rewritten: boolean,
+) {
   if (!before) return (column.missing || rewritten) && `Gave ${name} values in old rows`;
   if (Object.entries(before.labels ?? {}).some(([oid, label]) => (column.labels?.[oid] ?? label) !== label))
     return `Renamed a label of the type of ${name}`;
@@ -114,7 +137,7 @@ async function movedRows(session: PostgresSession, { leaves }: Facts, before: Ma
 
 /** A rewrite counts the rows, and keeps them as old as they were. After a truncate none is older than the file. */
 async function keptItsRows(session: PostgresSession, leaf: LeafFacts): Promise<boolean> {
-  if (leaf.rows <= 0 || !leaf.readable) return leaf.rows === 0;
+  if (leaf.rows <= 0 || !leaf.readable) return leaf.rows === 0 && !leaf.used;
   const fileAge = `(SELECT age(xmin) FROM pg_class WHERE oid = ${leaf.oid})`;
   return probe(session, `(SELECT age(xmin) FROM ONLY ${quoteTable(leaf)} LIMIT 1) >= ${fileAge}`);
 }

@@ -71,7 +71,12 @@ export class RelationResolver {
     const { table, handle } = captured;
     const catalog = await this.#catalogFor(relation);
     const columns = await this.#columnsOf(relation, catalog);
-    const layout = { tableId: table.tableId, columns, identity: relation.identity, catalog: catalog && asOf(catalog, columns) };
+    const layout = {
+      tableId: table.tableId,
+      columns,
+      identity: relation.identity,
+      catalog: catalog && asOf(catalog, columns),
+    };
     return { handle, since: BigInt(`0x${table.since}`), relation, ...buildShape(table, layout, this.spec.images) };
   }
 
@@ -85,7 +90,8 @@ export class RelationResolver {
   async #columnsOf({ columns }: Relation, catalog: CatalogTable | undefined): Promise<Column[]> {
     const today = findToday(columns, catalog?.columns ?? [], this.spec.publication === undefined);
     const known = columns.map((column) => catalog && sameColumn(catalog, column));
-    if (known.every((column, at): column is CatalogColumn => column !== undefined && column === today[at])) return known;
+    if (known.every((column, at): column is CatalogColumn => column !== undefined && column === today[at]))
+      return known;
     const resolve = await resolveTypes(await this.sessions.shared(), columns);
     return columns.map((column, at) => ({
       id: today[at]?.id ?? 0,
@@ -100,7 +106,11 @@ export class RelationResolver {
  * What each of a Relation's columns is today, though DDL may have followed it. They come in the order of their numbers,
  * so if the publication is `complete`, the column with the next number is the next one, whatever it is called now.
  */
-function findToday(columns: { name: string }[], catalog: CatalogColumn[], complete: boolean): (CatalogColumn | undefined)[] {
+function findToday(
+  columns: { name: string }[],
+  catalog: CatalogColumn[],
+  complete: boolean,
+): (CatalogColumn | undefined)[] {
   const byId = new Map(catalog.map((column) => [column.id, column]));
   const byName = new Map(catalog.map((column) => [column.name, column]));
   let [lastId, adjacent] = [0, complete];
@@ -119,7 +129,11 @@ function asOf(catalog: CatalogTable, columns: Column[]): CatalogTable {
     const { id } = catalog.columns.find((column) => column.name === name)!;
     return columns.find((column) => column.id === id)?.name ?? name;
   };
-  return { ...catalog, primaryKey: catalog.primaryKey.map(formerName), identityIndex: catalog.identityIndex.map(formerName) };
+  return {
+    ...catalog,
+    primaryKey: catalog.primaryKey.map(formerName),
+    identityIndex: catalog.identityIndex.map(formerName),
+  };
 }
 
 function sameColumn(catalog: CatalogTable, { name, typeOid, modifier }: Relation['columns'][number]) {

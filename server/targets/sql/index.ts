@@ -188,7 +188,9 @@ export class SqlTarget implements Target {
     if (changes.length === 0) return undefined;
     // A value that was refused must not even be encoded.
     const unfit = this.#lot && changes.some(({ refused }) => refused);
-    const plan = unfit ? { changes, writers: changes.map(({ table }) => table), statements: undefined } : planChanges(changes);
+    const plan = unfit
+      ? { changes, writers: changes.map(({ table }) => table), statements: undefined }
+      : planChanges(changes);
     void this.#enqueue((connection, first) => {
       if (connection.database === 'mysql') for (const writer of plan.writers) this.#written.add(writer);
       return this.#lot ? this.#lot.run(plan, first) : runPlan(connection, plan, first);

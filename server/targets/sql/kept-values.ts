@@ -17,7 +17,10 @@ export class KeptValues {
     readonly kept: string[],
   ) {
     const digest = createHash('sha256').update(JSON.stringify([qualifiedName(table), key, kept]));
-    this.#place = { schema: connection.ownSchema, name: `${OWN_TABLE_PREFIX}kept_${digest.digest('hex').slice(0, 16)}` };
+    this.#place = {
+      schema: connection.ownSchema,
+      name: `${OWN_TABLE_PREFIX}kept_${digest.digest('hex').slice(0, 16)}`,
+    };
     this.#quoted = connection.quoting.quoteTable(this.#place);
   }
 

@@ -154,11 +154,16 @@ export async function runPlan(connection: SqlConnection, plan: Plan, first: bool
 }
 
 /** Runs all of a plan, or none of it and returns why. */
-export async function tryPlan(connection: SqlConnection, { statements }: Plan, first: boolean): Promise<Refusal | undefined> {
+export async function tryPlan(
+  connection: SqlConnection,
+  { statements }: Plan,
+  first: boolean,
+): Promise<Refusal | undefined> {
   if (!statements) return { message: 'its changes of key collide.' };
   if (!first) await connection.control('SAVEPOINT batch');
   const cause = await attempt(connection, statements);
-  if (cause) for (const sql of first ? ['ROLLBACK', 'BEGIN'] : ['ROLLBACK TO SAVEPOINT batch']) await connection.control(sql);
+  if (cause)
+    for (const sql of first ? ['ROLLBACK', 'BEGIN'] : ['ROLLBACK TO SAVEPOINT batch']) await connection.control(sql);
   if (!first) await connection.control('RELEASE SAVEPOINT batch');
   return cause;
 }

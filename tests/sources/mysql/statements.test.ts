@@ -9,7 +9,12 @@ function summary(sql: string, quoting = {}): string {
   const text = (value: unknown) => (typeof value === 'string' ? value : Object.values(value as object).join('.'));
   const words = (part: (typeof parts)[number]) =>
     part.kind === 'alter'
-      ? ['alter', text(part.table), ...part.columns.map(([from, to]) => `${from}>${to ?? ''}`), ...part.unlogged.map(({ kind }) => kind)]
+      ? [
+          'alter',
+          text(part.table),
+          ...part.columns.map(([from, to]) => `${from}>${to ?? ''}`),
+          ...part.unlogged.map(({ kind }) => kind),
+        ]
       : Object.values(part).map(text);
   return parts.map((part) => words(part).join(' ')).join('; ');
 }
@@ -28,7 +33,10 @@ test.each([
   ['RENAME TABLE t WAIT 1 TO e.u, v TO t', 'rename d.t e.u; rename d.v d.t'],
   ['RENAME USER a TO b', ''],
   ['ALTER TABLE t RENAME COLUMN a TO b, ADD c decimal(5,2) DEFAULT NULL, RENAME u', 'alter d.t a>b; rename d.t d.u'],
-  ['ALTER TABLE t CHANGE COLUMN IF EXISTS `a b` c enum("x", "y"), DROP d, DROP KEY k, CHANGE e e int', 'alter d.t a b>c d>'],
+  [
+    'ALTER TABLE t CHANGE COLUMN IF EXISTS `a b` c enum("x", "y"), DROP d, DROP KEY k, CHANGE e e int',
+    'alter d.t a b>c d>',
+  ],
   ['ALTER TABLE t MODIFY a int AS (b + 1) STORED, MODIFY c bigint NOT NULL DEFAULT 1', 'alter d.t filled'],
   ['ALTER IGNORE TABLE t ADD UNIQUE (a)', 'alter d.t removed'],
   ['ALTER TABLE t CONVERT TABLE u TO PARTITION p VALUES LESS THAN (9)', 'alter d.t filled; alter d.u removed'],
@@ -56,7 +64,9 @@ test("quotes mean what the session's sql_mode says", () => {
 });
 
 test('any run of words comes to an end', () => {
-  const words = "ALTER TABLE DROP RENAME CHANGE COLUMN TO CREATE UPDATE SET ADD IF ( ) , . ' ` /* */ -- \\ t".split(' ');
+  const words = "ALTER TABLE DROP RENAME CHANGE COLUMN TO CREATE UPDATE SET ADD IF ( ) , . ' ` /* */ -- \\ t".split(
+    ' ',
+  );
   fc.assert(
     fc.property(
       fc.array(fc.constantFrom(...words), { maxLength: 12 }),

@@ -209,7 +209,7 @@ describe.each(mysqlVersions)('transactions on %s', (version) => {
 
   test('tells in the stream of DDL that renames columns, or moves or fills rows unseen', async () => {
     const { capture, run } = await setUp();
-    await run(`ALTER TABLE t ADD a int, ADD KEY (n); ALTER TABLE t PARTITION BY HASH (id) PARTITIONS 2; ${add(1)};
+    await run(`ALTER TABLE t ADD a int, ADD KEY (n); ALTER TABLE t PARTITION BY HASH (id) PARTITIONS 2; ${add(1)}
       ALTER TABLE t ADD b int DEFAULT 1, CHANGE a c int; ALTER TABLE t TRUNCATE PARTITION p1; ${add(2)}`);
     const { shapes, changes } = await capture.read();
     expect(shapes.map((shape) => noticeOf(shape) ?? shape.columns.at(-1)!.name)).toMatchObject([

@@ -17,14 +17,16 @@ export function readClause(tokens: SqlTokens, table: TableName, own: Alterations
 
   if (tokens.take('RENAME')) {
     if (tokens.take('INDEX', 'KEY')) return [];
-    if (tokens.word !== 'COLUMN') return (tokens.take('TO', 'AS', '='), [{ kind: 'rename', table, to: tokens.table() }]);
+    if (tokens.word !== 'COLUMN')
+      return (tokens.take('TO', 'AS', '='), [{ kind: 'rename', table, to: tokens.table() }]);
     rename(column(), (tokens.take('TO'), name()));
   } else if (tokens.word === 'CHANGE' || tokens.word === 'MODIFY') {
     const [renames, changed] = [tokens.advance()!.word === 'CHANGE', column()];
     if (renames) rename(changed, name());
     if (holds(tokens, COMPUTES)) filled(`Computed the values of ${changed} anew`);
   } else if (tokens.take('ADD')) {
-    if (!tokens.take(...NOT_COLUMNS, 'PARTITION') && holds(tokens, FILLS)) filled('Gave a new column values in old rows');
+    if (!tokens.take(...NOT_COLUMNS, 'PARTITION') && holds(tokens, FILLS))
+      filled('Gave a new column values in old rows');
   } else if (tokens.take('TRUNCATE')) {
     tokens.take('PARTITION');
     if (tokens.take('ALL')) return [{ kind: 'truncate', table }];
@@ -49,7 +51,11 @@ type Test = (word: string, next: string | undefined) => boolean;
 const COMPUTES: Test = (word) => word === 'AS';
 /** The rows that exist get something other than NULL. */
 const FILLS: Test = (word, next) =>
-  word === 'DEFAULT' ? next !== 'NULL' : word === 'NOT' ? next === 'NULL' : /^(AS|AUTO_INCREMENT|SERIAL|PRIMARY)$/.test(word);
+  word === 'DEFAULT'
+    ? next !== 'NULL'
+    : word === 'NOT'
+      ? next === 'NULL'
+      : /^(AS|AUTO_INCREMENT|SERIAL|PRIMARY)$/.test(word);
 
 /** Whether any word of the clause passes. Reads to the clause's end. */
 function holds(tokens: SqlTokens, test: Test): boolean {

@@ -189,7 +189,8 @@ export class BinlogDecoder {
   #announce(table: FollowedTable, shape: TableShape): void {
     if (!this.#begun) this.#begin();
     if (table.announced === shape && !table.noticed) return;
-    if (table.noticed || JSON.stringify(table.announced) !== JSON.stringify(shape)) this.builder.shape(table.handle, shape);
+    if (table.noticed || JSON.stringify(table.announced) !== JSON.stringify(shape))
+      this.builder.shape(table.handle, shape);
     table.announced = shape;
     table.noticed = false;
   }

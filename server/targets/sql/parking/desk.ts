@@ -83,7 +83,11 @@ export class SqlParkedDesk implements ParkedDesk {
     const routes: Route[] = [];
     for (const change of parked) routes.push(await this.#routeFor(change));
     const [route] = routes;
-    if (!route || route.writer.ordering === 'all' || parked.some(({ lenient }, at) => lenient || routes[at] !== route)) {
+    if (
+      !route ||
+      route.writer.ordering === 'all' ||
+      parked.some(({ lenient }, at) => lenient || routes[at] !== route)
+    ) {
       return parked.flatMap((change, at) => {
         const strict = guarded(editOf(change), routes[at]!);
         return change.lenient ? routes[at]!.lenient.restate(strict) : strict;
@@ -118,5 +122,8 @@ function editOf({ operation, before, after }: ParkedChange): RowEdit {
 /** A column may have been renamed since the change was parked. */
 function withPresentNames(shape: TableShape, delivered: KnownColumn[]): TableShape {
   const names = new Map(delivered.filter(([id]) => id > 0).map(([id, name]) => [id, name]));
-  return { ...shape, columns: shape.columns.map((column) => ({ ...column, name: names.get(column.id) ?? column.name })) };
+  return {
+    ...shape,
+    columns: shape.columns.map((column) => ({ ...column, name: names.get(column.id) ?? column.name })),
+  };
 }

@@ -141,7 +141,8 @@ export class ParkingLot {
   }
 
   #requireRoom(): void {
-    const total = (figure: 'changes' | 'bytes') => [...this.#tables.values()].reduce((sum, own) => sum + own[figure], 0);
+    const total = (figure: 'changes' | 'bytes') =>
+      [...this.#tables.values()].reduce((sum, own) => sum + own[figure], 0);
     if (total('changes') <= MAX_PARKED_CHANGES && total('bytes') <= MAX_PARKED_BYTES) return;
     const { application } = this.spec;
     throw new TailraceError(
@@ -169,11 +170,15 @@ function keysOf({ table: { shape }, oldBytes, oldRow, newBytes, newRow }: TableC
   };
   const before = cellsOf(oldBytes, oldRow);
   // A minimal image leaves out a key that has not changed.
-  const after = cellsOf(newBytes, newRow)?.map((cell, at) => (cell.charCodeAt(0) === Tag.Absent && before?.[at]) || cell);
+  const after = cellsOf(newBytes, newRow)?.map(
+    (cell, at) => (cell.charCodeAt(0) === Tag.Absent && before?.[at]) || cell,
+  );
   const keys = new Set([before, after].flatMap((cells) => cells?.join('') ?? []));
   return [...keys].map((key) => createHash('sha256').update(key, 'latin1').digest('base64url').slice(0, 22));
 }
 
 function rowBytes({ shape }: TableWriter, bytes: Buffer, row: number): Buffer {
-  return row === NO_ROW ? Buffer.alloc(0) : bytes.subarray(row, locateCells(bytes, row, cellOffsets(shape.columns.length)));
+  return row === NO_ROW
+    ? Buffer.alloc(0)
+    : bytes.subarray(row, locateCells(bytes, row, cellOffsets(shape.columns.length)));
 }

@@ -89,11 +89,18 @@ export class ParkedStore {
 
   /** Returns how many bytes each takes. */
   async add(changes: ParkedChange[]): Promise<number[]> {
-    const insert = (values: string[]) => this.connection.control(`INSERT INTO ${this.#table} VALUES ${values.join(', ')}`);
+    const insert = (values: string[]) =>
+      this.connection.control(`INSERT INTO ${this.#table} VALUES ${values.join(', ')}`);
     const sizes: number[] = [];
     let [values, length] = [[] as string[], 0];
     for (const { id, row, table, keys, reason, parkedAt, operation, lenient, shape, before, after } of changes) {
-      const body: Body = { operation, lenient, shape, before: before.toString('base64'), after: after.toString('base64') };
+      const body: Body = {
+        operation,
+        lenient,
+        shape,
+        before: before.toString('base64'),
+        after: after.toString('base64'),
+      };
       const json = JSON.stringify(body);
       const texts = [table, keys.join(' '), reason, parkedAt, json].map((text) => this.#quote(text));
       values.push(`(${this.#application}, ${row}, ${id}, ${texts.join(', ')})`);
@@ -107,7 +114,9 @@ export class ParkedStore {
   }
 
   merge(from: number, into: number): Promise<void> {
-    return this.connection.control(`UPDATE ${this.#table} SET row_id = ${into} WHERE ${this.#ours} AND row_id = ${from}`);
+    return this.connection.control(
+      `UPDATE ${this.#table} SET row_id = ${into} WHERE ${this.#ours} AND row_id = ${from}`,
+    );
   }
 
   /** A row has the number of its first change, which holds the reason that is shown. */

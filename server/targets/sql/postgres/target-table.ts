@@ -84,7 +84,11 @@ function targetTable(table: CatalogTable, behaviour: Behaviour): TargetTable {
   return {
     schema: table.schema,
     name: table.name,
-    columns: table.columns.map((column) => ({ ...column, required: behaviour.required.includes(column.name), computed: column.generated !== '' || column.identity === 'always' })),
+    columns: table.columns.map((column) => ({
+      ...column,
+      required: behaviour.required.includes(column.name),
+      computed: column.generated !== '' || column.identity === 'always',
+    })),
     inCascade: behaviour.inCascade,
     faults: (shape) => faultsOf(table, behaviour, shape),
     holds,

@@ -32,7 +32,11 @@ export default async function ParkedRowsPage(props: WorkerPageProps) {
           </p>
         </EmptyState>
       ) : (
-        <Section title="Refused by the target" note="Later changes to these rows wait with them." actions={<ParkedButtons name={name} />}>
+        <Section
+          title="Refused by the target"
+          note="Later changes to these rows wait with them."
+          actions={<ParkedButtons name={name} />}
+        >
           <ParkedList name={name} rows={found.items} footer={<PagePager page={found} query={query} noun="row" />} />
         </Section>
       )}
