@@ -46,7 +46,11 @@ export async function runArchiver(watch: RevisionWatch, stop: AbortSignal, say: 
     }
     // Each by itself, so that one store's outage holds up no other.
     for (const name of groups ?? [])
-      if (!running.has(name)) running.set(name, tend(name).finally(() => running.delete(name)));
+      if (!running.has(name))
+        running.set(
+          name,
+          tend(name).finally(() => running.delete(name)),
+        );
     await alarm.wait(groups?.length === 0 ? undefined : POLL_MS);
   }
   await Promise.all(running.values());

@@ -15,11 +15,15 @@ export async function cycleLogger(
   observers: Observers = {},
 ): Promise<void> {
   try {
-    await runAnywhere(actor, { kind: 'logger', name: group }, {
-      onRetry: () => undefined,
-      ...observers,
-      stop,
-    });
+    await runAnywhere(
+      actor,
+      { kind: 'logger', name: group },
+      {
+        onRetry: () => undefined,
+        ...observers,
+        stop,
+      },
+    );
   } catch (error) {
     if (codeOf(error) !== 'already-running') throw error;
     await waitFor(actor, group, { kind: 'logger', signal: stop, onActivity: observers.onActivity });

@@ -16,7 +16,7 @@ export async function startHost(say: (message: string) => void): Promise<{ leave
   const stay = async () => {
     const isListed = () => lease?.lost.aborted === false;
     const options = { signal: leaving.signal, ref: false };
-    for (let refreshedMs = Date.now(); await sleep(RENEW_MS, true, options).catch(() => false); ) {
+    for (let refreshedMs = Date.now(); await sleep(RENEW_MS, true, options).catch(() => false);) {
       if (!isListed()) {
         await lease?.release();
         lease = await joinHosts(served?.address).catch(() => undefined);

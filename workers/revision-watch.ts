@@ -1,4 +1,4 @@
-import { readRevisions } from '@/server/control/workers/orders';
+import { readRevisions } from '@/server/control/workers/revisions';
 
 const POLL_MS = 300;
 

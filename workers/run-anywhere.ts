@@ -20,7 +20,8 @@ export async function runAnywhere(actor: Actor, { kind, name }: WorkerId, option
   if (!placement || fitsHere(placement)) return runInForeground(actor, worker, true, options);
   const row = await ensureWorker(worker);
   if (!isHeld(row)) await requireHost(worker, placement);
-  if (isHeld(row) || (worker.mode !== 'batch' && !row.paused && row.state !== 'failed')) throw alreadyRunning(worker, row);
+  if (isHeld(row) || (worker.mode !== 'batch' && !row.paused && row.state !== 'failed'))
+    throw alreadyRunning(worker, row);
   await askForRun(worker);
   try {
     await follow(worker, placement, options);

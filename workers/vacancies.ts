@@ -42,7 +42,9 @@ export class Vacancies {
     const isForUs = ({ worker }: Vacancy) => fitsHere(placements.get(workerKey(worker)));
     const free = vacancies.filter((vacancy) => isOpen(vacancy));
     const before = this.#freeSinceMs;
-    this.#freeSinceMs = new Map(free.map(({ worker }) => [workerKey(worker), before.get(workerKey(worker)) ?? Date.now()]));
+    this.#freeSinceMs = new Map(
+      free.map(({ worker }) => [workerKey(worker), before.get(workerKey(worker)) ?? Date.now()]),
+    );
     const busy = rows.filter(isHeld).map(({ holderHost }) => holderHost);
     const ours = hasManyHosts() && free.some(isForUs) ? await this.#ourShare(free, placements, busy) : free;
     return {

@@ -15,7 +15,8 @@ function cpuMs(pid: number): number {
   return times.reduce((sum, nanoseconds) => sum + nanoseconds / 1e6, 0);
 }
 
-const nameOf = (pid: number) => /logger|extraction|console-server|next/.exec(readProc(pid, 'cmdline'))?.[0] ?? 'Listener';
+const nameOf = (pid: number) =>
+  /logger|extraction|console-server|next-server/.exec(readProc(pid, 'cmdline'))?.[0] ?? 'Listener';
 
 /** A Listener, its console, a Logger and an extraction with nothing to do, on each kind of metadata database. */
 const idle: Suite = async (bench) => {
@@ -45,7 +46,11 @@ const idle: Suite = async (bench) => {
   );
   const seconds = bench.sized(MEASURED_SECONDS);
   await sleep(seconds * 1000);
-  const shares = processes.map(({ kind, pid, beforeMs }) => ({ kind, pid, percent: (cpuMs(pid) - beforeMs) / seconds / 10 }));
+  const shares = processes.map(({ kind, pid, beforeMs }) => ({
+    kind,
+    pid,
+    percent: (cpuMs(pid) - beforeMs) / seconds / 10,
+  }));
   for (const kind of listeners.keys()) {
     const own = shares.filter((share) => share.kind === kind);
     bench.report({

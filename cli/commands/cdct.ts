@@ -92,11 +92,6 @@ export function addCdctCommands(program: Command): void {
     .description('Archive closed log files, delete those that have expired, and say who holds others back')
     .action(async (group: string, _options, command: Command) => {
       const report = await (await tools()).expireLogFiles(localActor(), group);
-      await print(command, report, () =>
-        [
-          describeExpiry(report),
-          ...describeHolders(report),
-        ].join('\n'),
-      );
+      await print(command, report, () => [describeExpiry(report), ...describeHolders(report)].join('\n'));
     });
 }

@@ -117,5 +117,8 @@ function describeWorkers(workers: WorkerStatus[], manyHosts: boolean): string {
       ...(activity?.source?.warnings.map(describeCheck) ?? []),
     ].map((note) => `${kind} ${name}: ${note}`),
   );
-  return [table([['KIND', 'NAME', 'STATE', 'ROWS/S', 'LAG', ...(manyHosts ? ['HOST'] : [])], ...rows]), ...remarks].join('\n\n');
+  return [
+    table([['KIND', 'NAME', 'STATE', 'ROWS/S', 'LAG', ...(manyHosts ? ['HOST'] : [])], ...rows]),
+    ...remarks,
+  ].join('\n\n');
 }

@@ -8,7 +8,8 @@ export function describeArchive({ files, bytes, waiting }: NonNullable<Retention
 /** What applying retention has done. */
 export function describeExpiry({ expired, archive }: RetentionReport): string {
   const some = ({ files, bytes }: typeof expired) => `${plural(files, 'file')} (${formatBytes(bytes)})`;
-  const archived = archive && ` Took ${some(archive.offloaded)} off the disk. The archive has ${describeArchive(archive)}.`;
+  const archived =
+    archive && ` Took ${some(archive.offloaded)} off the disk. The archive has ${describeArchive(archive)}.`;
   return `Deleted ${some(expired)}.${archived ?? ''}`;
 }
 

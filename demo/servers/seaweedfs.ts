@@ -1,4 +1,5 @@
 import { randomBytes } from 'node:crypto';
+import { rm } from 'node:fs/promises';
 import { join } from 'node:path';
 import { CreateBucketCommand, PutObjectCommand, S3Client } from '@aws-sdk/client-s3';
 import { Child } from './child';
@@ -6,10 +7,11 @@ import { freePort, loopback } from './free-port';
 import { getProgram } from './programs';
 import { createScratch } from './scratch';
 
+const PARTS = ['master', 'volume', 'filer', 's3'];
+
 export interface S3Server {
   /** A group's `archive` keys, for the bucket `logs`. */
   archive: { url: string; endpoint: string; accessKeyId: string; secretAccessKey: string };
-  client: S3Client;
   stop(): Promise<void>;
 }
 
@@ -21,8 +23,7 @@ export async function startSeaweedfs(): Promise<S3Server> {
   const login = { accessKey: credentials.accessKeyId, secretKey: credentials.secretAccessKey };
   const identities = [{ name: 'archiver', credentials: [login], actions: ['Admin', 'Read', 'Write', 'List'] }];
   const ports = new Map<string, number>();
-  for (const part of ['master', 'volume', 'filer', 's3'])
-    for (const port of ['port', 'port.grpc']) ports.set(`${part}.${port}`, await freePort());
+  for (const part of PARTS) for (const port of ['port', 'port.grpc']) ports.set(`${part}.${port}`, await freePort());
   const flags = {
     ...Object.fromEntries(ports),
     dir: scratch.path,
@@ -44,19 +45,25 @@ export async function startSeaweedfs(): Promise<S3Server> {
   const endpoint = `http://${loopback}:${ports.get('s3.port')}`;
   // With the region, the keys and the mode given, the client asks no cloud's metadata address for them.
   const settings = { region: 'us-east-1', defaultsMode: 'standard', forcePathStyle: true, maxAttempts: 1 } as const;
-  const client = new S3Client({ endpoint, credentials, ...settings });
+  process.env.AWS_SDK_JS_NODE_VERSION_SUPPORT_WARNING_DISABLED ??= 'true';
+  const client = new S3Client({ endpoint, credentials: { ...credentials }, ...settings });
   const stop = async () => {
     client.destroy();
     await child.stop();
     await scratch.remove();
+    // No flag moves these.
+    for (const part of PARTS)
+      await rm(`/tmp/seaweedfs-${part}-grpc-${ports.get(`${part}.port.grpc`)}.sock`, { force: true });
   };
   const succeeds = (call: Promise<unknown>) => call.then(Boolean, () => false);
   try {
     await child.waitUntil(() => succeeds(client.send(new CreateBucketCommand({ Bucket: 'logs' }))));
-    await child.waitUntil(() => succeeds(client.send(new PutObjectCommand({ Bucket: 'logs', Key: 'ready', Body: '1' }))));
+    await child.waitUntil(() =>
+      succeeds(client.send(new PutObjectCommand({ Bucket: 'logs', Key: 'ready', Body: '1' }))),
+    );
   } catch (error) {
     await stop();
     throw error;
   }
-  return { archive: { url: 's3://logs/tailrace', endpoint, ...credentials }, client, stop };
+  return { archive: { url: 's3://logs/tailrace', endpoint, ...credentials }, stop };
 }

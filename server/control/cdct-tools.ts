@@ -81,8 +81,7 @@ export async function checkLogFiles(
     }
     try {
       const { sealed, followed } = await folder.extentOf(number);
-      if (!sealed && followed)
-        find('damaged', 'Its seal is missing. `tailrace cdct rebuild` writes it again.');
+      if (!sealed && followed) find('damaged', 'Its seal is missing. `tailrace cdct rebuild` writes it again.');
       else if (sealed && !entered.has(number))
         find('orphaned', 'It is on disk, but not in the CDCT. `tailrace cdct rebuild` enters it.');
       await scanRecords(folder, number, () => false);

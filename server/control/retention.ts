@@ -114,7 +114,9 @@ async function reportOn({ row, config: { retention, archive } }: OpenedGroup): P
 const daysAgo = (days: number) => new Date(Math.max(0, Date.now() - days * DAY_MS));
 
 async function lastClosedBy(groupName: string, cutoff: Date): Promise<number> {
-  const firstYoung = await (await metadata()).logFile.findFirst({
+  const firstYoung = await (
+    await metadata()
+  ).logFile.findFirst({
     where: { groupName, OR: [{ closedAt: null }, { closedAt: { gt: cutoff } }] },
     orderBy: { number: 'asc' },
   });

@@ -95,7 +95,8 @@ export class Archive {
     const name = error instanceof Error ? error.name : '';
     const at = this.#config.endpoint ? ` at ${this.#config.endpoint}` : '';
     // An answer to HEAD has no body to say why.
-    const reason = name === 'Unknown' || name === String(status) ? `it answered with status ${status}` : messageOf(error);
+    const reason =
+      name === 'Unknown' || name === String(status) ? `it answered with status ${status}` : messageOf(error);
     const message = `Cannot use the archive ${this.#config.url}${at}: ${reason.replace(/\.?\s*$/, '.')}`;
     const fail = (code: TailraceError['code'], fix: string) => new TailraceError(code, message, fix, { cause: error });
     if (status === 401 || status === 403 || name === 'CredentialsProviderError')
@@ -118,6 +119,8 @@ function newClient(sdk: Sdk, { endpoint, region, accessKeyId, secretAccessKey }:
     // The mode `auto`, which the environment could choose, asks the cloud's metadata address where it is.
     defaultsMode: 'standard',
     ignoreConfiguredEndpointUrls: true,
+    // Some stores never send the go-ahead, which the SDK would wait 6 s for, on every part.
+    expectContinueHeader: false,
     // Many compatible stores refuse the newer checksums. Each request's signature covers its body.
     requestChecksumCalculation: 'WHEN_REQUIRED',
     responseChecksumValidation: 'WHEN_REQUIRED',

@@ -94,7 +94,7 @@ export class LogWriter {
   /** Fences out the previous writer and seals what it left open. */
   static async open(folder: LogFolder, options: LogWriterOptions): Promise<LogWriter> {
     const requireEpoch = await folder.takeEpoch(options.afterEpoch);
-    return new LogWriter(folder, options, requireEpoch, await recover(folder));
+    return new LogWriter(folder, options, requireEpoch, await recover(folder, requireEpoch));
   }
 
   /** Where the log durably ends. */
@@ -183,7 +183,8 @@ export class LogWriter {
   }
 
   #checkSwitch(): void {
-    if (this.#file) this.#file.switchAsked = existsSync(this.#folder.pathOf(this.#number, 'switch'));
+    if (this.#file?.firstChangeAt === undefined) return;
+    this.#file.switchAsked = existsSync(this.#folder.pathOf(this.#number, 'switch'));
     if (this.#switchDue()) this.#startDraining();
   }
 

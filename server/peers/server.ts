@@ -53,7 +53,8 @@ async function respond(service: PeerService, request: IncomingMessage, response:
 async function carryOut(service: PeerService, request: IncomingMessage, hungUp: AbortSignal): Promise<unknown> {
   const parts: Buffer[] = [];
   let bytes = 0;
-  for await (const part of request as AsyncIterable<Buffer>) if ((bytes += part.length) <= MAX_CALL_BYTES) parts.push(part);
+  for await (const part of request as AsyncIterable<Buffer>)
+    if ((bytes += part.length) <= MAX_CALL_BYTES) parts.push(part);
   if (bytes > MAX_CALL_BYTES) throw new TailraceError('unsupported', 'A call to another host may have up to 4 MB.');
 
   const self = service.self();

@@ -17,7 +17,9 @@ const archiveConfig = z
     accessKeyId: word.optional(),
     secretAccessKey: word.optional(),
     hostCredentials: flag.optional().describe("Uses the host's AWS role or profile, in place of keys."),
-    days: positive.optional().describe('Files are deleted from it this long after they were closed. Without it, never.'),
+    days: positive
+      .optional()
+      .describe('Files are deleted from it this long after they were closed. Without it, never.'),
   })
   .refine(
     ({ accessKeyId, secretAccessKey, hostCredentials }) =>

@@ -1,7 +1,11 @@
 import { Installation } from '@/demo/installation';
 import { expect, inspect, test } from './fixtures';
 
-test('hosts are listed with their work, and one that is gone can be forgotten', async ({ page, emptySite, postgres }) => {
+test('hosts are listed with their work, and one that is gone can be forgotten', async ({
+  page,
+  emptySite,
+  postgres,
+}) => {
   await postgres.create('hosts_metadata');
   await postgres.create('hosts_shop', 'CREATE TABLE orders (id integer PRIMARY KEY)');
   const common = {

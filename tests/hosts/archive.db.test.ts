@@ -31,7 +31,9 @@ const parse = (archive: object) => logSettings.parse({ archive }).archive!;
 test("the host's own credentials are used only on request, and never for another endpoint", () => {
   expect(() => parse({ url: 's3://logs' })).toThrow('either `accessKeyId`');
   expect(() => parse({ url: 's3://logs', accessKeyId: 'a' })).toThrow('either `accessKeyId`');
-  expect(() => parse({ url: 's3://logs', hostCredentials: true, endpoint: 'http://127.0.0.1:1' })).toThrow('needs keys');
+  expect(() => parse({ url: 's3://logs', hostCredentials: true, endpoint: 'http://127.0.0.1:1' })).toThrow(
+    'needs keys',
+  );
   expect(() => parse({ url: 's3://me:secret@logs', hostCredentials: true })).toThrow('s3://bucket');
   expect(parse({ url: ' s3://logs/a/ ', hostCredentials: 'yes' })).toMatchObject({ hostCredentials: true });
 });
@@ -75,14 +77,20 @@ describe.skipIf(missing('postgres-18', 'seaweedfs'))('an archive in SeaweedFS', 
       const config = flow.config(group, { mode: 'batch', initialLoad: false });
       return applyYaml(stringify(config), { S3_SECRET: archive.secretAccessKey });
     };
-    const places = async () => (await cdctReport(admin, 'shop')).filter(({ closedAt }) => closedAt).map(({ place }) => place);
+    const places = async () =>
+      (await cdctReport(admin, 'shop')).filter(({ closedAt }) => closedAt).map(({ place }) => place);
     const age = async (days: number) =>
-      (await metadata()).logFile.updateMany({ where: { closedAt: { not: null } }, data: { closedAt: new Date(Date.now() - days * DAY) } });
+      (await metadata()).logFile.updateMany({
+        where: { closedAt: { not: null } },
+        data: { closedAt: new Date(Date.now() - days * DAY) },
+      });
     const insertOrders = async (...ids: number[]) => {
       for (const id of ids) await source.run(`INSERT INTO orders VALUES (${id}, 'new', 1)`);
     };
 
-    await expect(apply({ secretAccessKey: 'wrong' })).rejects.toThrow(/\[archive\] Cannot use the archive s3:\/\/logs/);
+    await expect(apply({ secretAccessKey: 'wrong' })).rejects.toThrow(
+      /\[archive\] group shop: Cannot use the archive s3:\/\/logs/,
+    );
     await expect(apply({ endpoint: `http://127.0.0.1:${await freePort()}` })).rejects.toThrow('ECONNREFUSED');
     await apply({});
     const stored = JSON.stringify([await exportConfig(admin), await (await metadata()).group.findMany()]);
@@ -106,7 +114,10 @@ describe.skipIf(missing('postgres-18', 'seaweedfs'))('an archive in SeaweedFS', 
 
     // An unread file outlasts the archive's own limit.
     await age(31);
-    expect(await expireLogFiles(admin, 'shop')).toMatchObject({ expired: { files: 0 }, holders: [{ application: 'copy' }] });
+    expect(await expireLogFiles(admin, 'shop')).toMatchObject({
+      expired: { files: 0 },
+      holders: [{ application: 'copy' }],
+    });
 
     await rm(folder.path, { recursive: true });
     expect(await takeOverLog(admin, 'shop', true)).toBeGreaterThanOrEqual(count);

@@ -9,7 +9,8 @@ import { setWorker } from '@/tests/automation/fixtures';
 import { newFolder, numbersOf, openWriter, range, readLog } from '@/tests/log/log';
 
 const theirs = { kind: 'logger', name: 'shop' };
-const heldElsewhere = (atMs = Date.now()) => setWorker('logger', 'shop', { holderHost: 'beta', heartbeatAt: new Date(atMs) });
+const heldElsewhere = (atMs = Date.now()) =>
+  setWorker('logger', 'shop', { holderHost: 'beta', heartbeatAt: new Date(atMs) });
 
 beforeEach(async () => {
   const scratch = await createScratch('leases');
@@ -22,7 +23,6 @@ beforeEach(async () => {
     await scratch.remove();
   };
 });
-
 
 async function beat(own: Lease, times: number) {
   while (times-- > 0) {
@@ -40,7 +40,7 @@ test('after an outage, other hosts get time to renew before their leases are tak
   expect(await Lease.claim(theirs)).toBeUndefined();
   await beat(own, 2);
   const taken = (await Lease.claim(theirs))!;
-  expect(taken.seized).toBe(true);
+  expect((await readWorker(theirs))!.holderId).toBe(taken.where.holderId);
   await Promise.all([own.release(), taken.release()]);
 });
 

@@ -32,7 +32,8 @@ const never = new AbortController().signal;
 /** Calls in this process are then those of a command on that host. */
 function actAs({ env }: Installation, changes: Environment = {}) {
   vi.unstubAllEnvs();
-  for (const [name, value] of Object.entries({ ...env, ...changes })) if (name.startsWith('TAILRACE_')) vi.stubEnv(name, value);
+  for (const [name, value] of Object.entries({ ...env, ...changes }))
+    if (name.startsWith('TAILRACE_')) vi.stubEnv(name, value);
 }
 
 const statusOf = async (name: string) => (await workerStatuses(admin)).find((worker) => worker.name === name)!;
@@ -60,17 +61,30 @@ describe.skipIf(missing('postgres-18'))('three hosts, of which alpha and beta sh
     const volume = await createScratch('volume');
     onTestFinished(() => volume.remove());
     onTestFinished(() => closeMetadata());
-    const common = { TAILRACE_DATABASE_URL: store.server.url(store.name, 'app', PASSWORD), TAILRACE_SECRET_KEY: 'k'.repeat(32) };
-    const host = (name: string, env = {}) => install({ ...common, TAILRACE_HOST_NAME: name, TAILRACE_HOST_PORT: '0', ...env });
+    const common = {
+      TAILRACE_DATABASE_URL: store.server.url(store.name, 'app', PASSWORD),
+      TAILRACE_SECRET_KEY: 'k'.repeat(32),
+    };
+    const host = (name: string, env = {}) =>
+      install({ ...common, TAILRACE_HOST_NAME: name, TAILRACE_HOST_PORT: '0', ...env });
     const shared = { TAILRACE_LOG_DIR: volume.path };
     const [alpha, beta, gamma] = [await host('alpha', shared), await host('beta', shared), await host('gamma')];
     const to = (targetSchema: string, more = {}) => ({ group: 'shop', target: 'warehouse', targetSchema, ...more });
     const apply = (group = {}) =>
       applyConfig(admin, {
         values: {
-          connections: { shop: { url: source.url }, warehouse: { url: target.server.url(target.name, 'app', PASSWORD) } },
+          connections: {
+            shop: { url: source.url },
+            warehouse: { url: target.server.url(target.name, 'app', PASSWORD) },
+          },
           groups: {
-            shop: { connection: 'shop', tables: ['public.*'], fileSwitch: { records: 40 }, encryption: { password: 'p' }, ...group },
+            shop: {
+              connection: 'shop',
+              tables: ['public.*'],
+              fileSwitch: { records: 40 },
+              encryption: { password: 'p' },
+              ...group,
+            },
           },
           extractions: {
             near: to('near'),
@@ -87,7 +101,8 @@ describe.skipIf(missing('postgres-18'))('three hosts, of which alpha and beta sh
       }
     };
     const inserted: number[] = [];
-    const insert = () => source.run(`INSERT INTO orders VALUES (${inserted[inserted.push(inserted.length + 10) - 1]}, 'new', 1)`);
+    const insert = () =>
+      source.run(`INSERT INTO orders VALUES (${inserted[inserted.push(inserted.length + 10) - 1]}, 'new', 1)`);
 
     // The host that applies the config does not thereby get the log.
     actAs(gamma);
@@ -113,7 +128,11 @@ describe.skipIf(missing('postgres-18'))('three hosts, of which alpha and beta sh
     expect((await backUpCdct(admin, 'shop')).key).toHaveProperty('sealed');
     expect((await expireLogFiles(admin, 'shop')).expired.files).toBe(0);
     let rows = 0;
-    await runAnywhere(admin, { kind: 'extraction', name: 'nightly' }, { stop: never, onRetry() {}, onActivity: (activity) => (rows = activity.rows) });
+    await runAnywhere(
+      admin,
+      { kind: 'extraction', name: 'nightly' },
+      { stop: never, onRetry() {}, onActivity: (activity) => (rows = activity.rows) },
+    );
     expect([rows, await target.run('SELECT count(*)::int FROM nightly.orders')]).toEqual([4, [{ count: 4 }]]);
     await expect(apply({ host: 'gamma' })).rejects.toThrow('the log files of shop are on the host alpha or beta');
     await expect(forgetHost(admin, 'beta')).rejects.toThrow('is running');
@@ -145,7 +164,9 @@ describe.skipIf(missing('postgres-18'))('three hosts, of which alpha and beta sh
       await mkdir(join(migrations, '9999-later'));
       await writeFile(join(migrations, '9999-later', 'postgresql.sql'), 'CREATE TABLE later ()');
       actAs(gamma, { TAILRACE_PACKAGE_ROOT: gamma.scratch.path });
-      await expect(openPostgresql(common.TAILRACE_DATABASE_URL)).rejects.toThrow(/a Listener runs on .*beta \(Tailrace 9/);
+      await expect(openPostgresql(common.TAILRACE_DATABASE_URL)).rejects.toThrow(
+        /a Listener runs on .*beta \(Tailrace 9/,
+      );
       actAs(gamma);
 
       await eventually(async () => (await statusOf('shop')).host).toBe('beta');
@@ -179,13 +200,18 @@ describe.skipIf(missing('postgres-18'))('three hosts, of which alpha and beta sh
     });
     await expect(takeOverLog(admin, 'shop', false)).rejects.toMatchObject({ code: 'gap' });
     const { folder } = await requireGroup('shop');
-    expect([existsSync(folder.pathOf(1)), onGamma.output.stderr]).toEqual([false, expect.not.stringContaining('logger shop')]);
+    expect([existsSync(folder.pathOf(1)), onGamma.output.stderr]).toEqual([
+      false,
+      expect.not.stringContaining('logger shop'),
+    ]);
 
     await cp(join(volume.path, folder.captureId), folder.path, { recursive: true });
     await takeOverLog(admin, 'shop', false);
     await expectDelivered('near', 'far');
     expect([await runningOn('shop'), await dumpedIds()]).toEqual(['gamma', inserted]);
     await forgetHost(admin, 'alpha');
-    expect(await gamma.run('hosts')).toMatch(/^NAME.*\nbeta +stopped.*\ngamma +running.*shop +logger shop, extraction far/);
+    expect(await gamma.run('hosts')).toMatch(
+      /^NAME.*\nbeta +stopped.*\ngamma +running.*shop +logger shop, extraction far/,
+    );
   });
 });

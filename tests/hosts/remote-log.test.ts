@@ -47,7 +47,9 @@ test('a log reads the same from another host, with a frame larger than a call ma
   await writeUows(3);
   const log = remote(folder, [await serve(folder)]);
   for (const after of [undefined, 0, 4, 9, 11])
-    expect(JSON.stringify(await readLog(log, after), text) === JSON.stringify(await readLog(folder, after), text)).toBe(true);
+    expect(JSON.stringify(await readLog(log, after), text) === JSON.stringify(await readLog(folder, after), text)).toBe(
+      true,
+    );
   expect(numbersOf(await readLog(log))).toEqual(range(1, 11));
   expect(numbersOf(await readLog(log, undefined, 'closed'))).toEqual(range(1, 9));
   expect(await seekUow(log, '5')).toEqual(checkpointAt(4));
@@ -91,7 +93,10 @@ test('no row crosses the network in clear', async () => {
   const seen: Buffer[] = [];
   const relay = createTcpServer((near) => {
     const far = connect(Number(address.split(':')[1]), '127.0.0.1').on('data', (bytes) => seen.push(bytes));
-    near.on('error', () => undefined).pipe(far.on('error', () => undefined)).pipe(near);
+    near
+      .on('error', () => undefined)
+      .pipe(far.on('error', () => undefined))
+      .pipe(near);
   });
   expect(numbersOf(await readLog(remote(folder, [await listen(relay)])))).toEqual([1]);
   expect(readFileSync(folder.pathOf(1)).includes('a private note')).toBe(true);
@@ -129,7 +134,13 @@ describe.skipIf(missing('openssl'))('an address that some other HTTPS server has
 test('reading ahead gives the bytes that were asked for, in any order and past the end', async () => {
   const file = randomBytes(5 << 20);
   const place = fc.nat(6 << 20);
-  const reads = fc.array(fc.record({ step: fc.oneof(fc.constant(0), fc.integer({ min: -9999, max: 9999 })), length: fc.nat(3 << 20), limit: place }));
+  const reads = fc.array(
+    fc.record({
+      step: fc.oneof(fc.constant(0), fc.integer({ min: -9999, max: 9999 })),
+      length: fc.nat(3 << 20),
+      limit: place,
+    }),
+  );
   const property = fc.asyncProperty(reads, async (list) => {
     const bytes = new DistantBytes(async (position, length) => file.subarray(position, position + length));
     let position = 0;

@@ -39,7 +39,9 @@ export function findTrouble(readings: Readings, limits: AlertLimits, firing: Map
     ...readings.workers.flatMap((worker) => judge(workerRules, workerKey(worker), worker)),
     ...readings.workflows.flatMap((workflow) => judge(workflowRules, `workflow ${workflow.name}`, workflow)),
     ...judge(diskRules, `host ${hostName()}`, readings.disk),
-    ...readings.otherHosts.flatMap((host) => judge(host.state === 'running' ? diskRules : hostRules, `host ${host.name}`, host)),
+    ...readings.otherHosts.flatMap((host) =>
+      judge(host.state === 'running' ? diskRules : hostRules, `host ${host.name}`, host),
+    ),
   ];
 }
 

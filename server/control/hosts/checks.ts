@@ -32,7 +32,9 @@ export async function pinChecks(pin: string | undefined, group?: Group | null): 
 export async function archiveChecks({ archive }: GroupConfig, captureId: string, row: Group | null): Promise<Check[]> {
   if (isDeepStrictEqual(archive, row ? storedGroup(row).config.archive : undefined)) return [];
   const where = { groupName: row?.name, number: { lte: row?.offloadedThrough ?? 0 } };
-  const { _min, _max } = await (await metadata()).logFile.aggregate({ where, _min: { number: true }, _max: { number: true } });
+  const { _min, _max } = await (
+    await metadata()
+  ).logFile.aggregate({ where, _min: { number: true }, _max: { number: true } });
   const needed = [_min.number, _max.number].filter((number) => number !== null);
   const message = `The log files ${_min.number} to ${_max.number} are only in the present archive.`;
   if (!archive) {

@@ -6,7 +6,9 @@ import { skipTo } from '@/server/log/special-start';
 import { logJob } from './logs';
 
 /** Fences out every Logger, and returns the seal of the log's last file. The caller holds the Logger's lease. */
-export const fenceLog = logJob('fence', (folder) => folder.takeEpoch().then(() => recover(folder)));
+export const fenceLog = logJob('fence', (folder) =>
+  folder.takeEpoch().then((requireEpoch) => recover(folder, requireEpoch)),
+);
 
 export const askForSwitch = logJob('switch', (folder, number: number) =>
   writeFile(folder.pathOf(number, 'switch'), '', { mode: FILE_MODE }),

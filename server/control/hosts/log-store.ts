@@ -23,13 +23,16 @@ export async function settleLog(groupName: string): Promise<OpenedGroup> {
 
 /** A Logger must not go on from a folder that is empty, or an old copy. */
 export async function requireWholeLog({ row, folder }: OpenedGroup, fix?: string): Promise<void> {
-  const { _max } = await (await metadata()).logFile.aggregate({ where: { groupName: row.name }, _max: { number: true } });
+  const { _max } = await (
+    await metadata()
+  ).logFile.aggregate({ where: { groupName: row.name }, _max: { number: true } });
   const last = _max.number && folder.extentOf(_max.number);
   if (!last || last.present || last.sealed) return;
   throw new TailraceError(
     'gap',
     `The log of ${row.name} reaches file ${_max.number}, which ${folder.path} on ${hostName()} lacks.`,
-    fix ?? `Mount or restore that folder. If the files are lost, run \`tailrace logger take-over ${row.name} --partial\`.`,
+    fix ??
+      `Mount or restore that folder. If the files are lost, run \`tailrace logger take-over ${row.name} --partial\`.`,
   );
 }
 

@@ -74,7 +74,10 @@ export function whyUnplaced(placement: Placement, hosts: KnownHost[]): { message
     };
   }
   if (pin)
-    return { message: `It is pinned to the host ${pin}, which is not running.`, fix: `Run \`tailrace start\` on ${pin}.` };
+    return {
+      message: `It is pinned to the host ${pin}, which is not running.`,
+      fix: `Run \`tailrace start\` on ${pin}.`,
+    };
   if (!withLog || !logStore) return undefined;
   return {
     message: `No Listener runs where it must: ${where}.`,

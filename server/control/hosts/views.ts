@@ -32,7 +32,9 @@ export async function listHosts(actor: Actor): Promise<HostView[]> {
   authorize(actor, 'viewer');
   const hosts = await readHosts();
   const workers = await workerStatuses(actor);
-  const groups = await (await metadata()).group.findMany({ select: { name: true, logStore: true }, orderBy: { name: 'asc' } });
+  const groups = await (
+    await metadata()
+  ).group.findMany({ select: { name: true, logStore: true }, orderBy: { name: 'asc' } });
   return hosts.map(({ machine: _machine, keyDigest: _digest, logStore, startedAt, seenAt, ...host }) => ({
     ...host,
     startedAt: startedAt.toISOString(),

@@ -2,6 +2,7 @@ import { join } from 'node:path';
 import { homeFolder } from '@/server/control/home';
 import { codeOf, messageOf } from '@/server/errors';
 import type { Prisma, PrismaClient } from './generated/sqlite/client';
+import type { LightReader } from './light-reader';
 
 /** In a `data` or `where`, the SQL NULL of a nullable Json column. It reads back as `null`. */
 export { DbNull } from '@prisma/client/runtime/client';
@@ -37,10 +38,12 @@ export type MetadataTransaction = Prisma.TransactionClient;
 const shared = globalThis as { tailraceMetadata?: Map<string, Promise<Metadata>> };
 const clients = (shared.tailraceMetadata ??= new Map<string, Promise<Metadata>>());
 
+const sqliteFile = () => join(homeFolder(), 'metadata.db');
+
 /** This process's client of the metadata database, which is created and migrated first if need be. */
 export async function metadata(): Promise<Metadata> {
   const url = process.env.TAILRACE_DATABASE_URL;
-  const place = url || join(homeFolder(), 'metadata.db');
+  const place = url || sqliteFile();
   let client = clients.get(place);
   if (!client) {
     client = url
@@ -52,7 +55,25 @@ export async function metadata(): Promise<Metadata> {
   return client;
 }
 
+let lightReader: Promise<LightReader> | undefined;
+
+/** For a loop that polls. Its `sql` is constant, and the same in both databases. */
+export async function poll<Row>(sql: string): Promise<Row[]> {
+  const url = process.env.TAILRACE_DATABASE_URL;
+  lightReader ??= metadata()
+    .then(() => import('./light-reader'))
+    .then(({ readPostgresql, readSqlite }) => (url ? readPostgresql(url) : readSqlite(sqliteFile())));
+  const reader = await lightReader.catch((error: unknown) => {
+    lightReader = undefined;
+    throw error;
+  });
+  return (await reader.query(sql)) as Row[];
+}
+
 export async function closeMetadata(): Promise<void> {
+  // Not waited for, since its query may be waiting for a database that hangs.
+  void lightReader?.then((reader) => reader.close()).catch(() => undefined);
+  lightReader = undefined;
   const open = [...clients.values()];
   clients.clear();
   await Promise.allSettled(open.map(async (client) => (await client).$disconnect()));

@@ -14,5 +14,6 @@ export async function setClock(query: (sql: string) => Promise<unknown>): Promis
   const askedMs = Date.now();
   const rows = await query('SELECT (extract(epoch FROM clock_timestamp()) * 1000)::float8 AS ms');
   const tookMs = Date.now() - askedMs;
-  if (tookMs < SLOWEST_READING_MS) link.clockOffsetMs = Math.round((rows as [{ ms: number }])[0].ms - askedMs - tookMs / 2);
+  if (tookMs < SLOWEST_READING_MS)
+    link.clockOffsetMs = Math.round((rows as [{ ms: number }])[0].ms - askedMs - tookMs / 2);
 }

@@ -6,14 +6,13 @@ import { codeOf, messageOf, TailraceError } from '@/server/errors';
 import { UPGRADE_FIX } from '@/server/peers/protocol';
 import { PrismaClient } from './generated/postgresql/client';
 import type { Metadata } from './index';
+import { QUERY_TIMEOUT_MS } from './light-reader';
 import { link, setClock } from './link';
 import { migrate, transactionOptions } from './migrations';
 
 /** A schema of our own keeps the tables out of `public.*` when the database is also a source or a target. */
 const SCHEMA = 'tailrace';
 const POOL_SIZE = 4;
-/** Otherwise connections to a server that has vanished would fill the pool until TCP gave up on them. */
-const QUERY_TIMEOUT_MS = 60_000;
 
 export async function openPostgresql(url: string): Promise<Metadata> {
   let config: ClientConfig;

@@ -62,14 +62,20 @@ export class Gauges {
     const { group } = await metadata();
     const statuses = new Map((await workerStatuses(localActor())).map((status) => [workerKey(status), status]));
     const groups = await group.findMany({
-      select: { name: true, config: true, offloadedThrough: true, applications: { select: { kind: true, name: true } } },
+      select: {
+        name: true,
+        config: true,
+        offloadedThrough: true,
+        applications: { select: { kind: true, name: true } },
+      },
     });
     const logBytes = await this.#logBytes(nowMs);
     const workers: WorkerReading[] = [];
     for (const { name, config, offloadedThrough, applications } of groups) {
       const { retention, sourceLog } = logSettings.pick({ retention: true, sourceLog: true }).parse(config);
       const holders = retention.unread === 'delete' ? await this.#holdersOf(name, nowMs) : [];
-      const diskBytes = offloadedThrough > 0 ? await this.#bytesAfter(name, offloadedThrough, nowMs) : logBytes.get(name);
+      const diskBytes =
+        offloadedThrough > 0 ? await this.#bytesAfter(name, offloadedThrough, nowMs) : logBytes.get(name);
       for (const member of [{ kind: 'logger', name }, ...applications]) {
         const status = statuses.get(workerKey(member));
         if (!status) continue;
@@ -87,7 +93,8 @@ export class Gauges {
           diskBytes: isLogger ? (diskBytes ?? 0) : undefined,
           unread: holder && {
             expiresInMs: holder.dropsInMs,
-            sizeShare: holder.dropsInBytes === undefined ? 0 : 1 - holder.dropsInBytes / (retention.gigabytes! * GIGABYTE),
+            sizeShare:
+              holder.dropsInBytes === undefined ? 0 : 1 - holder.dropsInBytes / (retention.gigabytes! * GIGABYTE),
           },
         });
       }

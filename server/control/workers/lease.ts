@@ -59,11 +59,7 @@ export async function ensureWorker({ kind, name }: Key): Promise<Worker> {
 export class Lease {
   readonly #lost = new AbortController();
 
-  private constructor(
-    readonly where: Key & { holderId: string },
-    /** Its last holder did not give it back, and may yet wake. */
-    readonly seized: boolean,
-  ) {
+  private constructor(readonly where: Key & { holderId: string }) {
     heartbeat.add(where.holderId, () => this.#lost.abort());
   }
 
@@ -84,7 +80,7 @@ export class Lease {
         ...(row.state !== 'failed' && { state: 'stopped' }),
       },
     });
-    return count === 1 ? new Lease({ kind, name, holderId }, row.holderId !== null) : undefined;
+    return count === 1 ? new Lease({ kind, name, holderId }) : undefined;
   }
 
   /** Fires once another process has taken over, or the worker was removed. */
