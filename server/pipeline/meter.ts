@@ -3,6 +3,8 @@ import type { Activity } from '@/server/schemas/activity';
 import type { Reporter } from './reports';
 
 const REPORT_MS = 200;
+/** After this long with nothing new it looks only this often, until it is woken. */
+const REST_MS = 3000;
 const RATE_WINDOW_MS = 2000;
 /** A step that stops saying what it waits for has stopped waiting. */
 const WAITING_SHOWN_MS = 2500;
@@ -14,7 +16,9 @@ export class Meter {
   /** While this says so, the target lacks something from before its position, so none is reported. */
   withhold?: () => boolean;
   readonly #report: Reporter;
-  readonly #timer = setInterval(() => this.flush(), REPORT_MS).unref();
+  #timer = setInterval(() => this.#tick(), REPORT_MS).unref();
+  #resting = false;
+  #reportedAtMs = Date.now();
   #facts: Omit<Activity, 'rowsPerSecond' | 'lagMs' | 'waitingFor'> = { state: 'starting', rows: 0 };
   readonly #samples: [atMs: number, rows: number][] = [[Date.now(), 0]];
   /** The commit times of what has been read and is not durable yet, oldest first. */
@@ -30,14 +34,17 @@ export class Meter {
 
   set(facts: Partial<Pick<Activity, 'state' | 'source' | 'position' | 'parkedRows'>>): void {
     Object.assign(this.#facts, facts);
+    this.#wake();
   }
 
   readonly waitingFor = (what: string): void => {
     this.#waiting = { atMs: Date.now(), what };
+    this.#wake();
   };
 
   addRows(rows: number): void {
     this.#facts.rows += rows;
+    this.#wake();
   }
 
   startLoad(tables: string[]): void {
@@ -67,6 +74,7 @@ export class Meter {
 
   durable(position: Position): void {
     this.#facts.position = position;
+    this.#wake();
     const left = this.#pending.findIndex(([pending]) => pending > position);
     const newest = this.#pending.splice(0, left < 0 ? Infinity : left).at(-1);
     if (newest) this.#lastLag = { atMs: Date.now(), lagMs: Date.now() - newest[1] };
@@ -88,13 +96,33 @@ export class Meter {
       waitingFor: now - this.#waiting.atMs < WAITING_SHOWN_MS ? this.#waiting.what : undefined,
     };
     const json = JSON.stringify(activity);
-    if (json !== this.#reported) this.#report({ type: 'activity', activity });
-    this.#reported = json;
+    if (json === this.#reported) return;
+    this.#report({ type: 'activity', activity });
+    [this.#reported, this.#reportedAtMs] = [json, now];
   }
 
   stop(): void {
     clearInterval(this.#timer);
+    this.#resting = false;
     this.flush();
+  }
+
+  #tick(): void {
+    this.flush();
+    this.#rest(Date.now() - this.#reportedAtMs >= REST_MS);
+  }
+
+  #wake(): void {
+    if (!this.#resting) return;
+    this.#rest(false);
+    queueMicrotask(() => this.flush());
+  }
+
+  #rest(resting: boolean): void {
+    if (resting === this.#resting) return;
+    this.#resting = resting;
+    clearInterval(this.#timer);
+    this.#timer = setInterval(() => this.#tick(), resting ? REST_MS : REPORT_MS).unref();
   }
 
   /** While a table is loading, no position holds for all of them. */
