@@ -1,20 +1,13 @@
 import type { TableShape } from '@/server/changes/table';
+import { layOutSource, sourceStruct } from './debezium-sources';
 import { connectField, type ConnectSchema, debeziumTypeOf, type DecimalMode } from './debezium-values';
-import { jsonPiece, writeAscii, writeDigits, writeJsonString } from './json-text';
-import {
-  cached,
-  Event,
-  type MessageFormat,
-  type Piece,
-  type Template,
-  templateWriter,
-  type ValueWriter,
-} from './template';
+import { jsonPiece, writeAscii } from './json-text';
+import { cached, Event, type MessageFormat, type Template, templateWriter, type ValueWriter } from './template';
 
 export interface DebeziumOptions {
   /** What Debezium calls `topic.prefix`. */
   name: string;
-  /** The PostgreSQL database that the table is in. */
+  /** The database that the source's URL names. In MySQL, a table's schema takes its place. */
   database: string;
   /** Each message is `{schema, payload}`. */
   schemas: boolean;
@@ -22,8 +15,6 @@ export interface DebeziumOptions {
   beforeImages: boolean;
 }
 
-/** The release whose messages these match. */
-const VERSION = '3.7.1.Final';
 const OPERATIONS = {
   [Event.Insert]: 'c',
   [Event.Update]: 'u',
@@ -44,7 +35,7 @@ function zeroOf({ type, name, fields }: ConnectSchema): unknown {
   return { string: '', boolean: false, array: [] }[type] ?? 0;
 }
 
-/** What it sends for a large value that an update left alone, and that PostgreSQL therefore did not log. */
+/** What it sends for a large value that an update left alone, and that the source therefore did not log. */
 function unavailableOf({ type, items }: ConnectSchema): unknown {
   if (type === 'bytes') return Buffer.from(UNAVAILABLE).toString('base64');
   if (type !== 'array') return UNAVAILABLE;
@@ -127,21 +118,8 @@ const connectFields = (list: string) =>
     return field === 'snapshot' ? SNAPSHOT_FIELD : connectField(field, type, entry.endsWith('?'));
   });
 
-const COMMON_SOURCE =
-  'version:string connector:string name:string ts_ms:int64 snapshot db:string sequence:string? ts_us:int64? ts_ns:int64?';
-const SOURCES = {
-  postgres: {
-    connector: 'postgresql',
-    fields: `${COMMON_SOURCE} schema:string table:string txId:int64? lsn:int64? xmin:int64? origin:string? origin_lsn:int64?`,
-  },
-  mysql: {
-    connector: 'mysql',
-    fields: `${COMMON_SOURCE} table:string? server_id:int64 gtid:string? file:string pos:int64 row:int32 thread:int64? query:string?`,
-  },
-};
-
 function envelopeSchema(shape: TableShape, members: Members, options: DebeziumOptions): object {
-  const { connector, fields } = SOURCES[shape.database];
+  const source = sourceStruct(shape);
   const struct = (field: string, name: string, own: object[], optional: boolean) => ({
     ...connectField(field, 'struct', optional),
     name,
@@ -152,7 +130,7 @@ function envelopeSchema(shape: TableShape, members: Members, options: DebeziumOp
     type: 'struct',
     fields: [
       ...['before', 'after'].map((side) => struct(side, recordName(shape, options, 'Value'), members.fields, true)),
-      { ...struct('source', `io.debezium.connector.${connector}.Source`, connectFields(fields), false), version: 1 },
+      { ...struct('source', source.name, connectFields(source.fields), false), version: 1 },
       { ...struct('transaction', 'event.block', transaction, true), version: 1 },
       ...connectFields('op:string ts_ms:int64? ts_us:int64? ts_ns:int64?'),
     ],
@@ -166,31 +144,6 @@ const writeNow = cached(Date.now, (out) => {
   const now = Date.now();
   writeAscii(out, `,"ts_ms":${now},"ts_us":${now}000,"ts_ns":${now}000000}`);
 });
-
-function layOutSource(template: Template, shape: TableShape, event: Event, options: DebeziumOptions): void {
-  const postgres = shape.database === 'postgres';
-  const member = (name: string, value: unknown): Piece => `,"${name}":${jsonPiece(value)}`;
-  const { connector } = SOURCES[shape.database];
-  template.constant(`{"version":"${VERSION}"${member('connector', connector)}${member('name', options.name)}`);
-  const database =
-    member('snapshot', String(event === Event.Load)) + member('db', postgres ? options.database : shape.schema);
-  const table = (postgres ? member('schema', shape.schema) : '') + member('table', shape.name);
-  template.perUow((out, { timeUs, position, uowId }) => {
-    const lsn = postgres ? BigInt(`0x${position}`) : 0;
-    const sequence = postgres ? `"[null,\\"${lsn}\\"]"` : 'null';
-    writeAscii(out, `,"ts_ms":${Math.floor(timeUs / 1000)}${database},"sequence":${sequence}`);
-    writeAscii(out, `,"ts_us":${timeUs},"ts_ns":${timeUs && `${timeUs}000`}${table}`);
-    writeAscii(out, postgres ? ',"txId":' : ',"server_id":0,"gtid":');
-    if (uowId.length === 0) writeAscii(out, 'null');
-    else if (postgres) out.copy(uowId.bytes, 0, uowId.length);
-    else writeJsonString(out, uowId.bytes, 0, uowId.length);
-    if (postgres) writeAscii(out, `,"lsn":${lsn}`);
-  });
-  if (postgres) return template.constant(',"xmin":null,"origin":null,"origin_lsn":null}');
-  template.constant(',"file":"","pos":0,"row":');
-  template.computed((out, { index }) => writeDigits(out, index % 2 ** 31));
-  template.constant(',"thread":null,"query":null}');
-}
 
 /** A shape's messages in Debezium's JSON envelope. */
 export function debeziumFormat(shape: TableShape, options: DebeziumOptions): MessageFormat {

@@ -1,7 +1,7 @@
 import type { ByteWriter } from '@/server/changes/byte-writer';
 import { writeAscii, writeDigits, writeJsonString } from './json-text';
 import type { ValueWriter } from './template';
-import { DAY_SECONDS, TemporalReader } from './temporal';
+import { DAY_SECONDS, type PerSecond, TemporalReader } from './temporal';
 
 const temporal = new TemporalReader();
 const [MINUS, POINT, ZERO, LETTER_C, LETTER_T, LETTER_Y] = [0x2d, 0x2e, 0x30, 0x43, 0x54, 0x79];
@@ -24,7 +24,7 @@ export const writeEpochDay: ValueWriter = (out, bytes, start, end) => {
   return writeCount(out, temporal.readMoment(bytes, start, end) && temporal.seconds / DAY_SECONDS);
 };
 
-export function timeWriter(perSecond: 1e3 | 1e6): ValueWriter {
+export function timeWriter(perSecond: PerSecond): ValueWriter {
   return (out, bytes, start, end) => writeCount(out, temporal.readTime(bytes, start, end) && temporal.count(perSecond));
 }
 
@@ -32,9 +32,10 @@ export function timeWriter(perSecond: 1e3 | 1e6): ValueWriter {
 const INFINITIES = {
   1e3: [9_223_372_036_825_200_000n, -9_223_372_036_832_400_000n],
   1e6: [2n ** 63n - 1n, -(2n ** 63n)],
+  1e9: [2n ** 63n - 1n, -(2n ** 63n)],
 };
 
-export function timestampWriter(perSecond: 1e3 | 1e6): ValueWriter {
+export function timestampWriter(perSecond: PerSecond): ValueWriter {
   return (out, bytes, start, end) => {
     if (isInfinite(bytes, end)) return writeCount(out, INFINITIES[perSecond][bytes[start] === MINUS ? 1 : 0]);
     return writeCount(out, temporal.readMoment(bytes, start, end) && temporal.count(perSecond));
@@ -86,6 +87,8 @@ export const writeMicroDuration: ValueWriter = (out, bytes, start, end) => {
     micros += BigInt(count!) * UNIT_SECONDS[unit as keyof typeof UNIT_SECONDS] * 1_000_000n;
   }
   const clock = /-?\d+:\S+$/.exec(text);
-  if (clock && temporal.readTime(bytes, start + clock.index, end)) micros += BigInt(temporal.count(1e6) ?? 0);
+  const clockMicros = clock ? temporal.readTime(bytes, start + clock.index, end) && temporal.count(1e6) : 0;
+  if (clockMicros === false || clockMicros === undefined) return false;
+  micros += BigInt(clockMicros);
   return writeCount(out, BigInt.asIntN(64, micros) === micros && micros);
 };

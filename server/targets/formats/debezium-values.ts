@@ -64,6 +64,8 @@ function fromText(convert: (text: string) => string, write: ValueWriter): ValueW
   return (out, bytes, start, end) => writeText(out, write, convert(bytes.toString('utf8', start, end)));
 }
 
+const writeUpperCase = fromText((text) => text.toUpperCase(), writeJsonString);
+
 /** How Debezium, with its default settings, sends a column of this type. */
 export function debeziumTypeOf(
   type: ColumnType,
@@ -77,7 +79,8 @@ export function debeziumTypeOf(
       return plain('boolean', booleanWriter('t'));
     case 'integer': {
       if (nativeType === 'year') return named('int32', 'time.Year', writeAsIs);
-      const bits = type.bits + (type.unsigned ? 1 : 0);
+      if (database === 'oracle' && decimals !== 'precise') return decimalType(0, undefined, decimals);
+      const bits = /^NUMBER\([12],0\)$/.test(nativeType) ? 8 : type.bits + (type.unsigned ? 1 : 0);
       return plain(`int${[8, 16, 32].find((width) => bits <= width) ?? 64}`, writeAsIs);
     }
     case 'float':
@@ -96,16 +99,19 @@ export function debeziumTypeOf(
     case 'time':
       if (type.zone) return named('string', 'time.ZonedTime', writeZonedTime);
       if (type.precision <= 3 && !mysql) return named('int32', 'time.Time', timeWriter(1e3));
+      if (type.precision > 6) return named('int64', 'time.NanoTime', timeWriter(1e9));
       return named('int64', 'time.MicroTime', timeWriter(1e6));
     case 'timestamp':
       if (type.zone) return named('string', 'time.ZonedTimestamp', zonedTimestampWriter(type.precision));
       if (type.precision <= 3) return named('int64', 'time.Timestamp', timestampWriter(1e3));
+      if (type.precision > 6) return named('int64', 'time.NanoTimestamp', timestampWriter(1e9));
       return named('int64', 'time.MicroTimestamp', timestampWriter(1e6));
     case 'interval':
       return named('int64', 'time.MicroDuration', writeMicroDuration);
     case 'json':
       return named('string', 'data.Json', writeJsonString);
     case 'uuid':
+      if (database === 'sqlserver') return plain('string', writeUpperCase);
       return named('string', 'data.Uuid', writeJsonString);
     case 'array':
       return arrayType(debeziumTypeOf(type.element, nativeType.replace(/\[\]$/, ''), database, decimals));

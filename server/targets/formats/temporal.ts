@@ -1,8 +1,10 @@
 const [SPACE, PLUS, MINUS, POINT, ZERO, COLON, LETTER_C] = [0x20, 0x2b, 0x2d, 0x2e, 0x30, 0x3a, 0x43];
 export const DAY_SECONDS = 86_400;
 const MONTH_DAYS = [31, 29, 31, 30, 31, 30, 31, 31, 30, 31, 30, 31];
-/** Up to this many seconds, a count of microseconds fits a JavaScript number exactly. */
-const SAFE_SECONDS = 9e9;
+/** Up to here, a count fits a JavaScript number exactly. */
+const SAFE_COUNT = 9e15;
+
+export type PerSecond = 1e3 | 1e6 | 1e9;
 
 /** Days since 1970 in the proleptic Gregorian calendar, counted in years that start with March. */
 function epochDay(year: number, month: number, day: number): number {
@@ -15,7 +17,7 @@ function epochDay(year: number, month: number, day: number): number {
 export class TemporalReader {
   /** In UTC: since 1970 for a date or a timestamp, and since midnight for a time. */
   seconds = 0;
-  /** Never negative. */
+  /** Never negative. Db2's twelve digits leave a fraction. */
   nanos = 0;
   #bytes: Buffer = Buffer.alloc(0);
   #at = 0;
@@ -53,10 +55,10 @@ export class TemporalReader {
   }
 
   /** What was read, in units of which a second has `perSecond`. Undefined if that would lose digits or pass 64 bits. */
-  count(perSecond: 1e3 | 1e6): number | bigint | undefined {
+  count(perSecond: PerSecond): number | bigint | undefined {
     const units = this.nanos / (1e9 / perSecond);
     if (!Number.isInteger(units)) return undefined;
-    if (Math.abs(this.seconds) < SAFE_SECONDS) return this.seconds * perSecond + units;
+    if (Math.abs(this.seconds) * perSecond < SAFE_COUNT) return this.seconds * perSecond + units;
     const count = BigInt(this.seconds) * BigInt(perSecond) + BigInt(units);
     return BigInt.asIntN(64, count) === count ? count : undefined;
   }
@@ -74,6 +76,7 @@ export class TemporalReader {
       const first = this.#at;
       this.nanos = this.#number();
       for (let digits = this.#at - first; digits < 9; digits++) this.nanos *= 10;
+      if (this.#at - first > 9) this.nanos /= 10 ** (this.#at - first - 9);
     }
     if (this.#skip(PLUS)) this.seconds -= this.#clock();
     else if (this.#skip(MINUS)) this.seconds += this.#clock();
@@ -108,7 +111,7 @@ export const PACKED_DIGITS = 24;
 
 /**
  * Fills `digits` with a date or a timestamp as PowerExchange spells them: YYYYMMDDhhmmss and ten digits of fraction.
- * False for infinity and for years before Christ or after 9999.
+ * False for infinity and for years before Christ or after 9999, and for a longer fraction.
  */
 export function packMoment(digits: Buffer, bytes: Buffer, start: number, end: number): boolean {
   if (bytes[start + 4] !== MINUS || bytes[end - 1] === LETTER_C) return false;
@@ -119,5 +122,5 @@ export function packMoment(digits: Buffer, bytes: Buffer, start: number, end: nu
   let at = start + FRACTION_PLACE;
   if (bytes[at - 1] === POINT) while (at < end && bytes[at]! >= ZERO) digits[count++] = bytes[at++]!;
   while (count < PACKED_DIGITS) digits[count++] = ZERO;
-  return true;
+  return count === PACKED_DIGITS;
 }
