@@ -3,6 +3,7 @@ import { existsSync, readFileSync } from 'node:fs';
 import { link, mkdir, open, readdir, rename, rm, writeFile } from 'node:fs/promises';
 import { dirname, join } from 'node:path';
 import { codeOf, TailraceError } from '@/server/errors';
+import { failpoint } from '@/server/failpoints';
 import type { LockedKey, LogKey } from './encryption';
 import { decodeChecked, encodeChecked, type LogFileEntry } from './format';
 
@@ -103,6 +104,7 @@ export class LogFolder {
     try {
       await syncPath(temporary, 'wx', content);
       await link(temporary, path);
+      failpoint('log-linked');
     } catch (error) {
       if (codeOf(error) === 'EEXIST') return false;
       throw error;

@@ -92,6 +92,7 @@ export class LogWriter {
   /** Fences out the previous writer and seals what it left open. */
   static async open(folder: LogFolder, options: LogWriterOptions): Promise<LogWriter> {
     const requireEpoch = await folder.takeEpoch();
+    failpoint('log-epoch-taken');
     return new LogWriter(folder, options, requireEpoch, await recover(folder));
   }
 
@@ -217,6 +218,7 @@ export class LogWriter {
     this.#unsyncedBoundary = undefined;
     this.#end = { position: reached.boundary.position, restart: reached.boundary.restart };
     this.#options.onDurable(reached.boundary, reached.changes);
+    failpoint('log-confirmed');
   }
 
   async #openFile(): Promise<OpenFile> {
@@ -251,6 +253,7 @@ export class LogWriter {
     const entry = { ...this.#tally.entry(), closedAtMs: Date.now() };
     failpoint('log-before-seal');
     if (!(await this.#folder.seal(entry))) throw fenced();
+    failpoint('log-sealed');
     if (file.bytes > entry.bytes) await file.handle.truncate(entry.bytes);
     await this.#releaseFile();
     this.#options.onSealed(entry);

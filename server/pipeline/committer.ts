@@ -1,3 +1,4 @@
+import { failpoint } from '@/server/failpoints';
 import type { ApplicationState, Pace, Target } from '@/server/targets/target';
 import type { Parcel } from './delivery';
 import type { Ledger } from './ledger';
@@ -48,6 +49,7 @@ export class Committer {
       if (end) this.#meter.read(end.position, end.timeMs);
       this.#mayCommit = false;
       await this.#target.write(parcel);
+      failpoint(end ? 'target-written' : 'target-mid-uow');
       this.#mayCommit = end !== undefined;
       (this.#uncommitted ??= { sinceMs: Date.now(), changes: 0 }).changes += parcel.changes;
     }
@@ -98,6 +100,7 @@ export class Committer {
     this.#events.onCommit();
     this.#saved = { state, atMs: Date.now() };
     const commit = Promise.all([this.#inFlight.at(-1), this.#target.commit(state)]).then(() => {
+      failpoint('target-committed');
       void this.#inFlight.shift();
       this.#meter.addRows(changes);
       this.#meter.durable(state.checkpoint.position);

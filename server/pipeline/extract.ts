@@ -1,6 +1,7 @@
 import { once } from 'node:events';
 import { qualifiedName } from '@/server/changes/table';
 import { tokensAt } from '@/server/changes/token';
+import { failpoint } from '@/server/failpoints';
 import { compileMapping } from '@/server/mapping/extraction-map';
 import { connectionKind, isSqlTarget } from '@/server/schemas/connection-kind';
 import { usingSource } from '@/server/sources';
@@ -45,6 +46,7 @@ export async function extract(spec: ExtractSpec, report: Reporter, meter: Meter,
 
 async function start({ spec, source, target, feed, report, meter }: Run): Promise<ApplicationState> {
   const stored = await target.open();
+  failpoint('target-fenced');
   const mapped = spec.tables.map((table) => compileMapping(table.shape, table).shape);
   const destinations = await target.locate(mapped);
   const plan = planStart(spec, { stored, destinations, earliest: await feed.earliest(stored?.checkpoint) });

@@ -44,6 +44,7 @@ export async function load(
     }
     const joined = stateOf(tables, state.checkpoint);
     await target.commit(joined);
+    failpoint('load-committed');
     meter.set({ load: undefined });
     return joined;
   } finally {

@@ -94,6 +94,7 @@ export class Session {
       return () =>
         producer
           .enlist([own, ...round.keys()])
+          .then(() => failpoint('kafka-enlisted'))
           .then(send)
           .catch(this.#rethrow);
     });
