@@ -68,7 +68,7 @@ export default defineConfig(
       '@typescript-eslint/require-await': 'off',
     },
   },
-  ban(['{app,bench,cli,components,demo,workers}/**/*.{ts,tsx}'], parentFolder, prisma),
+  ban(['{app,bench,cli,components,demo,torture,workers}/**/*.{ts,tsx}'], parentFolder, prisma),
   ban(['server/**/*.ts'], ...core),
   ban(['server/control/**/*.ts'], parentFolder, upperLayers),
   ban(['server/changes/**/*.ts'], ...core, notChanges),

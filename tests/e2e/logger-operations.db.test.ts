@@ -164,7 +164,8 @@ describe.skipIf(missing('postgres-18'))('Logger operations', () => {
     const { tailrace, source } = flow;
     const flag = join(tailrace.scratch.path, 'full');
     await flow.apply();
-    tailrace.start({ NODE_OPTIONS: `--import ${new URL('full-disk.js', import.meta.url)}`, FULL_WHILE_EXISTS: flag });
+    const preload = new URL('../../torture/preload/full-disk.js', import.meta.url);
+    tailrace.start({ NODE_OPTIONS: `--import ${preload}`, FULL_WHILE_EXISTS: flag });
     await tailrace.wait('copy');
     await writeFile(flag, '');
     await source.run(...inserts(4, 9));

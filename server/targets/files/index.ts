@@ -6,6 +6,7 @@ import type { TableShape } from '@/server/changes/table';
 import type { Checkpoint } from '@/server/changes/token';
 import { type Check, check } from '@/server/checks';
 import { codeOf, TailraceError, toProblem } from '@/server/errors';
+import { failpoint } from '@/server/failpoints';
 import type { FileOptions } from '@/server/schemas/file-options';
 import type {
   ApplicationState,
@@ -97,6 +98,7 @@ export class FileTarget implements Target {
 
   async startLoad(tables: LoadedTable[], state: ApplicationState, snapshot: Checkpoint): Promise<void> {
     await this.commit(state);
+    failpoint('load-marked');
     const replaced = tables.filter(({ replace }) => replace).map(({ shape }) => shape);
     this.#files.startLoad(replaced, snapshot);
   }

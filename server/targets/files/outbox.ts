@@ -65,9 +65,11 @@ export class Outbox<Content> {
   async commit(content: Content, ...due: string[][]): Promise<void> {
     const [staging, next] = [this.#staging, join(this.#staging, NEXT_RECORD)];
     await writeFile(next, encodeChecked({ content, due } satisfies Stored<Content>));
+    failpoint('files-written');
     await syncAll([...due.flat().map((path) => this.#staged(path)), next, staging]);
     failpoint('files-staged');
     await rename(next, join(staging, RECORD));
+    failpoint('files-renamed');
     await syncAll([staging]);
     failpoint('files-committed');
     for (const paths of due) await this.#publish(paths);
