@@ -17,6 +17,7 @@ export interface IbmDb {
 
 interface Cursor {
   fetchN(count: number, options: { fetchMode: number }): Promise<unknown[]>;
+  getColumnNamesSync(): string[];
   close(): Promise<unknown>;
 }
 
@@ -61,9 +62,14 @@ export async function connectDb2(address: Db2Address, driver?: IbmDb): Promise<S
     const opened = await run(async () => (cursor = (await database.queryResult(sql))[0]));
     if (!opened) return;
     try {
-      for (let rows; (rows = await run(() => opened.fetchN(FETCH_ROWS, { fetchMode }))).length > 0;) {
-        yield rows;
-        if (rows.length < FETCH_ROWS) break;
+      for (let count = FETCH_ROWS; count === FETCH_ROWS;) {
+        const rows = await run(() => opened.fetchN(FETCH_ROWS, { fetchMode }));
+        count = rows.length;
+        if (count > 0) yield rows;
+        // If a first fetch fails and takes the columns with it, the driver reports no rows and no error.
+        else if (!closing && /^\s*SELECT/.test(sql) && opened.getColumnNamesSync().length === 0) {
+          fail({ message: 'a query ended before its first row' });
+        }
       }
     } finally {
       if (!closing) await run(() => ((cursor = null), opened.close()));

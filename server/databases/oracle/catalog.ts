@@ -15,6 +15,7 @@ export interface OracleTable extends DriverTable<OracleColumn> {
   /** Virtual, unused and system columns. Redo may name them. */
   uncaptured: OracleColumn[];
   indexOrganized: boolean;
+  hasIdentity: boolean;
   logging: boolean;
   logsAllColumns: boolean;
 }
@@ -62,6 +63,8 @@ interface TableRow {
   objectId: string;
   estimatedRows: number | null;
   iotType: string | null;
+  identity: string;
+  /** NO if the table, or any of its partitions, can be written without redo. */
   logging: string | null;
   logGroups: number;
 }
@@ -78,7 +81,9 @@ export async function requireTable(sessions: Sessions, table: TableName, context
   const values = { owner: table.schema, name: table.name };
   const found = await sessions.queryOne<TableRow>(
     `SELECT TO_CHAR(o.object_id) AS "objectId", t.num_rows AS "estimatedRows", t.iot_type AS "iotType",
-            t.logging AS "logging",
+            t.has_identity AS "identity",
+            COALESCE(t.logging, (SELECT MIN(p.logging) FROM all_tab_partitions p
+                                 WHERE p.table_owner = t.owner AND p.table_name = t.table_name)) AS "logging",
             (SELECT COUNT(*) FROM all_log_groups g WHERE g.owner = t.owner AND g.table_name = t.table_name
              AND g.log_group_type = 'ALL COLUMN LOGGING') AS "logGroups"
      FROM all_tables t
@@ -125,6 +130,7 @@ export async function requireTable(sessions: Sessions, table: TableName, context
     primaryKey: key.map(({ name }) => name),
     estimatedRows: found.estimatedRows ?? 0,
     indexOrganized: found.iotType !== null,
+    hasIdentity: found.identity === 'YES',
     logging: found.logging !== 'NO',
     logsAllColumns: found.logGroups > 0,
   };

@@ -35,7 +35,7 @@ export function connectionAttributes(address: OracleAddress) {
     sslServerDNMatch: !tls?.checkServerIdentity,
     walletLocation: parameters.get('wallet') ?? undefined,
     walletPassword: parameters.get('sslpassword') ?? undefined,
-    connectTimeout: address.connectTimeoutSeconds,
+    connectTimeout: Math.ceil(address.connectTimeoutSeconds),
     // Keep-alive probes, in minutes, so that a dead peer is noticed.
     expireTime: 1,
     program: 'tailrace',

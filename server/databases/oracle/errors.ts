@@ -27,12 +27,16 @@ const CLASSES: [numbers: number[], code: ErrorCode, fix?: string][] = [
 
 export function translateError(error: unknown, address: Address): TailraceError {
   if (error instanceof TailraceError) return error;
-  const [code = '', message] = [codeOf(error), messageOf(error)];
-  if (code.startsWith('ORA-')) return new OracleError(Number(code.slice(4)), message);
+  const [code = '', message] = [codeOf(error), messageOf(error).replace(/\s*\n\s*/g, ' ')];
+  if (code.startsWith('ORA-')) return new OracleError(Number(code.slice(4)), messageOf(error));
   if (/^NJS-(50[5-8]|529)$/.test(code)) {
     const fix =
       'Use the TCPS port and the host name on the certificate, and name a private CA in NODE_EXTRA_CA_CERTS. To opt out of TLS, add ?sslmode=disable.';
     return new TailraceError('login-refused', `No verified TLS connection to ${address.host}: ${message}`, fix);
+  }
+  if (code === 'NJS-518') {
+    const fix = 'End the connection URL with a service name that `lsnrctl services` lists.';
+    return new TailraceError('connection-failed', `Oracle's listener has no service ${address.database}.`, fix);
   }
   if (/^NJS-(003|040|5\d\d)$/.test(code) || !code.startsWith('NJS-')) return unreachable('Oracle', address, message);
   return new TailraceError('unsupported', `The Oracle driver refuses: ${message}`);

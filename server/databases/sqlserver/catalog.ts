@@ -39,6 +39,8 @@ export interface DatabaseFacts {
   published: boolean;
   writable: number;
   snapshotIsolation: number;
+  /** The largest value that may be written to a captured LOB column, or -1. */
+  maxLobBytes: number;
 }
 
 export async function readDatabaseFacts(sessions: Sessions): Promise<DatabaseFacts> {
@@ -46,7 +48,8 @@ export async function readDatabaseFacts(sessions: Sessions): Promise<DatabaseFac
     SELECT d.name AS [name], USER_NAME() AS [user], CONVERT(char(36), r.family_guid) AS [family],
            @@MICROSOFTVERSION / 16777216 AS [version], d.is_cdc_enabled AS [cdcEnabled], d.is_published AS [published],
            CASE DATABASEPROPERTYEX(d.name, 'Updateability') WHEN 'READ_WRITE' THEN 1 ELSE 0 END AS [writable],
-           d.snapshot_isolation_state AS [snapshotIsolation]
+           d.snapshot_isolation_state AS [snapshotIsolation],
+           (SELECT CONVERT(int, value_in_use) FROM sys.configurations WHERE name = N'max text repl size (B)') AS [maxLobBytes]
     FROM sys.databases d LEFT JOIN sys.database_recovery_status r ON r.database_id = d.database_id
     WHERE d.name = DB_NAME()`))!;
 }

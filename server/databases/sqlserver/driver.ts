@@ -37,11 +37,12 @@ function configOf(address: Address): mssql.config {
 /** A pool of one. It would replace a lost connection in silence, and a load's snapshot with it, so a loss ends it. */
 export async function connectSqlServer(address: Address): Promise<Session> {
   let connection: Connection | undefined;
-  let lost = false;
+  let [probing, lost] = [true, false];
   const config = {
     ...configOf(address),
     validateConnection: false,
     beforeConnect(opened: Connection) {
+      if (probing) return;
       lost ||= connection !== undefined;
       connection = opened.once('end', () => (lost = true));
     },
@@ -51,7 +52,13 @@ export async function connectSqlServer(address: Address): Promise<Session> {
     throw translateError(error, address);
   };
   const requireSame = () => lost && fail(new Error('the connection was lost'));
+  // The pool tries a connection and throws it away. The one that it keeps comes with the first statement.
   await pool.connect().catch(fail);
+  probing = false;
+  await pool.batch('SET NOCOUNT ON').catch(async (error) => {
+    await pool.close().catch(() => undefined);
+    fail(error);
+  });
 
   /** A statement with no values goes as a batch, so that what it sets or begins outlasts it. */
   function send<Row>(request: mssql.Request, sql: string, values: Values | undefined) {

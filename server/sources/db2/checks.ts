@@ -4,7 +4,7 @@ import { uncapturedColumns } from '@/server/sources/change-tables/layouts';
 import { quoteName, quoteTable, refusalOf } from '@/server/sources/driver/session';
 import { checkColumns, COLUMN_CHECKS, fault } from '@/server/sources/driver/tables';
 import type { TableSelection } from '@/server/sources/source';
-import { type Control, isNamed, restartFault } from './control';
+import { type Control, isNamed, NO_JOURNAL_SIGNALS, restartFault } from './control';
 import {
   ADD_COLUMN_FIX,
   readRegisteredTable,
@@ -29,7 +29,8 @@ const WRITTEN_TABLES = ['SIGNAL', 'PRUNE_SET', 'PRUNCNTL'];
 export async function checkDb2(control: Control, selections: TableSelection[]): Promise<Check[]> {
   const refused = await checkControlTables(control);
   if (refused.length > 0) return refused;
-  const restart = restartFault(await control.restartPoints());
+  const restart =
+    restartFault(await control.restartPoints()) ?? (!(await control.journalSignals()) && NO_JOURNAL_SIGNALS);
   const faults = restart ? [check('capture-program', '', restart)] : [];
   const registrations = await control.registrations();
   for (const selection of selections) {
@@ -61,7 +62,7 @@ async function checkControlTables(control: Control): Promise<Check[]> {
     if (refusal?.includes('SQL0204N')) {
       const message = `The schema ${control.address.captureSchema} has no Capture control tables.`;
       const fix =
-        'Name the right one as ?capture_schema=NAME, or run in asnclp: CREATE CONTROL TABLES FOR CAPTURE SERVER;';
+        'Name the right one as ?capture_schema=NAME. Or turn on archive logging, and run in asnclp: CREATE CONTROL TABLES FOR CAPTURE SERVER;';
       return [fault('control-tables', message, fix)];
     }
     const grant = `GRANT ${rights} ON ${control.table(name)} TO ${grantee(control)};`;

@@ -4,12 +4,18 @@ import type { Position } from '@/server/changes/token';
 import type { Db2Address } from '@/server/databases/db2/connection-url';
 import { type Dialect, DIALECTS } from '@/server/databases/db2/platforms';
 import { TailraceError } from '@/server/errors';
-import type { CommitFacts, Range } from '@/server/sources/change-tables/method';
+import { type CommitFacts, later, type Range } from '@/server/sources/change-tables/method';
 import { waitFor } from '@/server/sources/change-tables/waiting';
-import { quoteName, quoteText, type Sessions } from '@/server/sources/driver/session';
+import { quoteName, quoteTable, quoteText, type Sessions } from '@/server/sources/driver/session';
 import type { Notify } from '@/server/sources/source';
 
 export const CAPTURE_FIX = 'Start Capture (asncap, or STRDPRCAP on IBM i), and see its messages in IBMSNAP_CAPTRACE.';
+
+export const NO_JOURNAL_SIGNALS = {
+  message:
+    'On IBM i, a Capture schema without exactly one journal signal table (IBMSNAP_SIGNAL_library_journal) is not supported.',
+  fix: 'Use one Capture schema for each journal, and register a table in it with ADDDPRREG.',
+};
 
 /** A source table's row in IBMSNAP_REGISTER. */
 export interface Registration extends TableName {
@@ -50,8 +56,24 @@ export class Control {
 
   /** One for each log that Capture reads, and none before it has first run. */
   async restartPoints(): Promise<Position[]> {
-    const sql = `SELECT HEX(MAX_COMMITSEQ) AS "position" FROM ${this.table('RESTART')}`;
-    return (await this.sessions.query<{ position: Position }>(sql)).map(({ position }) => position);
+    const rows = await this.sessions.query<{ position: Position; global: Position | null }>(`
+      SELECT HEX(MAX_COMMITSEQ) AS "position",
+             (SELECT HEX(MAX(SYNCHPOINT)) FROM ${this.table('REGISTER')} WHERE GLOBAL_RECORD = 'Y') AS "global"
+      FROM ${this.table('RESTART')}`);
+    // The CD tables are complete up to either. A commit that fills none of them, like our signal, may move only one.
+    return rows.map(({ position, global }) =>
+      this.address.platform !== 'ibmi' && global?.length === position.length ? later(position, global) : position,
+    );
+  }
+
+  /** Where a signal gets a position among the commits. On IBM i that takes a table in the tables' own journal. */
+  async journalSignals(): Promise<string | undefined> {
+    if (this.address.platform !== 'ibmi') return this.table('SIGNAL');
+    const schema = this.address.captureSchema;
+    const [found, other] = await this.sessions.query<{ name: string }>(`
+      SELECT RTRIM(TABLE_NAME) AS "name" FROM (${this.dialect.tables}) t
+      WHERE SCHEMA_NAME = ${quoteText(schema)} AND TABLE_NAME LIKE 'IBMSNAP!_SIGNAL!_%' ESCAPE '!'`);
+    return found && !other ? quoteTable({ schema, name: found.name }) : undefined;
   }
 
   async captured(): Promise<Position> {
@@ -85,17 +107,21 @@ export class Control {
       ORDER BY IBMSNAP_COMMITSEQ FETCH FIRST ${limit} ROWS ONLY`)) as CommitFacts[];
   }
 
-  async signal(type: 'CMD' | 'USER', subtype: string, input: string): Promise<void> {
+  /** Returns the table that the signal went to. */
+  async signal(type: 'CMD' | 'USER', subtype: string, input: string): Promise<string> {
+    const table = type === 'CMD' ? this.table('SIGNAL') : await this.journalSignals();
+    if (!table) throw new TailraceError('unsupported', NO_JOURNAL_SIGNALS.message, NO_JOURNAL_SIGNALS.fix);
     await this.sessions.query(`
-      INSERT INTO ${this.table('SIGNAL')} (SIGNAL_TIME, SIGNAL_TYPE, SIGNAL_SUBTYPE, SIGNAL_INPUT_IN, SIGNAL_STATE)
+      INSERT INTO ${table} (SIGNAL_TIME, SIGNAL_TYPE, SIGNAL_SUBTYPE, SIGNAL_INPUT_IN, SIGNAL_STATE)
       VALUES (CURRENT TIMESTAMP, '${type}', '${subtype}', ${quoteText(input)}, 'P')`);
+    return table;
   }
 
   /** Capture meets a signal in the log, behind every earlier commit, and writes its position back. */
   async catchUp(notify?: Notify): Promise<Position> {
     const input = randomBytes(8).toString('hex');
-    const ours = `FROM ${this.table('SIGNAL')} WHERE SIGNAL_SUBTYPE = 'TAILRACE' AND SIGNAL_INPUT_IN = '${input}'`;
-    await this.signal('USER', 'TAILRACE', input);
+    const table = await this.signal('USER', 'TAILRACE', input);
+    const ours = `FROM ${table} WHERE SIGNAL_SUBTYPE = 'TAILRACE' AND SIGNAL_INPUT_IN = '${input}'`;
     let captured = '';
     try {
       await waitFor(

@@ -10,8 +10,8 @@ import { type Cell, quoteName, quoteTable } from '@/server/sources/driver/sessio
 import { type DriverColumn, RowReader } from '@/server/sources/driver/tables';
 import { bits, type Control, type Registration } from './control';
 
-const [COMMIT, INTENT] = ['c.IBMSNAP_COMMITSEQ', 'c.IBMSNAP_INTENTSEQ'];
-type Head = [commit: Position, intent: string, operation: string];
+const [COMMIT, INTENT, OPERATION] = ['c.IBMSNAP_COMMITSEQ', 'c.IBMSNAP_INTENTSEQ', 'c.IBMSNAP_OPERATION'];
+type Head = [commit: Position, intent: string, operation: string | null];
 const HEAD_CELLS = 3;
 
 /** Reads one CD table. */
@@ -38,10 +38,11 @@ export class CdTable {
     this.#oldSlots = imaged.map((column) => columns.indexOf(column));
     this.#pager = new Pager(tableCount);
     const lists = [this.#values.list, this.#oldValues.list].filter(Boolean).join(', ');
-    // On IBM i, only a row in the UOW table says that a transaction committed.
-    const committed = `EXISTS (SELECT 1 FROM ${control.table('UOW')} u WHERE u.IBMSNAP_COMMITSEQ = ${COMMIT}) AND`;
-    this.#select = `SELECT HEX(${COMMIT}), HEX(${INTENT}), c.IBMSNAP_OPERATION, ${lists}
-      FROM ${quoteTable({ schema: cdSchema, name: cdName })} c WHERE ${control.address.platform === 'ibmi' ? committed : ''}`;
+    // On IBM i, a CD table may hold uncommitted work, so each row must have its commit in the UOW table.
+    const committed = `EXISTS (SELECT 1 FROM ${control.table('UOW')} u WHERE u.IBMSNAP_COMMITSEQ = ${COMMIT})`;
+    const operation = control.address.platform === 'ibmi' ? `CASE WHEN ${committed} THEN ${OPERATION} END` : OPERATION;
+    this.#select = `SELECT HEX(${COMMIT}), HEX(${INTENT}), ${operation}, ${lists}
+      FROM ${quoteTable({ schema: cdSchema, name: cdName })} c WHERE`;
   }
 
   async *read({ after, through }: Range): Feed {
@@ -84,6 +85,7 @@ export class CdTable {
   #change(row: Cell[]): Change {
     const [commit, order, code] = row as Head;
     const { route } = this;
+    if (code === null) throw new Unreadable('IBMSNAP_UOW does not say that it was committed');
     const values = this.#values.read(row, HEAD_CELLS);
     if (code === 'I') return { commit, order, route, operation: RecordKind.Insert, before: undefined, after: values };
     if (code === 'D') return { commit, order, route, operation: RecordKind.Delete, before: values, after: undefined };

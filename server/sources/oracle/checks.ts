@@ -111,6 +111,10 @@ function checkMinable(table: OracleTable): Check[] {
     (alien && `its column ${alien.name} is of type ${alien.dataType}`) ||
     (extended && `its column ${extended.name} is an extended string`) ||
     (table.indexOrganized && 'it is index-organized');
+  if (!reason && table.hasIdentity) {
+    const message = `${qualifiedName(table)} has an identity column. Oracle's manual says that LogMiner may pass over such a table.`;
+    return [fault('minable', message, 'Change a row, and see that `tailrace log dump` shows it.', true)];
+  }
   if (!reason) return [];
   const message = `LogMiner cannot be relied on for ${qualifiedName(table)}, because ${reason}.`;
   return [fault('minable', message, 'Leave the table out of the group.')];

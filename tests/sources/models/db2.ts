@@ -76,17 +76,20 @@ export class Db2Model extends ModelServer {
   prunes = true;
   journals = 1;
   cdHasCommit = true;
+  /** On IBM i. */
+  journalSignals = ['IBMSNAP_SIGNAL_APP_QSQJRN'];
   #unread: { position: string; changes: RowChange[]; signal?: Signal }[] = [];
-  readonly #uows: [string, number, string, string][] = [];
+  uows: [string, number, string, string][] = [];
   #log = 0x1000;
   #captured: string;
+  #lastCommit: string;
 
   constructor(
     seed: number,
     readonly platform: Platform = 'luw',
   ) {
     super(seed);
-    this.#captured = this.#nextPosition();
+    this.#captured = this.#lastCommit = this.#nextPosition();
   }
 
   register(name: string, style: Registration['style']): void {
@@ -97,10 +100,12 @@ export class Db2Model extends ModelServer {
   capture(limit = Infinity): void {
     for (const { position, changes, signal } of this.#unread.splice(0, limit)) {
       this.#captured = position;
+      // Whether a signal moves MAX_COMMITSEQ is not documented. IBM i has nothing else to go by.
+      if (!signal || this.platform === 'ibmi') this.#lastCommit = position;
       if (signal) signal.position = position;
       const started = signal?.subtype === 'CAPSTART' && this.members.find(({ mapId }) => mapId === signal.input)!.name!;
       if (started) Object.assign(this.registrations.get(started)!, { state: 'A', low: position });
-      if (changes.length > 0) this.#uows.push([position, Date.now(), position.slice(-20), 'APP']);
+      if (changes.length > 0) this.uows.push([position, Date.now(), position.slice(-20), 'APP']);
       changes.forEach((change, at) => this.#store(position, at * 10, change));
     }
     for (const [name, registration] of this.prunes ? this.registrations : []) {
@@ -175,13 +180,14 @@ export class Db2Model extends ModelServer {
     const first = <Item>(sql: string, items: Item[]) => items.slice(0, Number(/FETCH FIRST (\d+)/.exec(sql)![1]));
     return [
       [/WHERE 1 = 0$|^SET CURRENT LOCK|^LOCK TABLE/, () => []],
+      [/LIKE 'IBMSNAP!_SIGNAL/, () => this.journalSignals.map((name) => ({ name }))],
       [/CURRENT SERVER/, () => [{ name: 'SHOP' }]],
       [/IBMSNAP_CAPPARMS/, () => [{ minutes: 10_080 }]],
       [
         /IBMSNAP_RESTART/,
         () => {
           if (this.running && !this.random.oneIn(3)) this.capture(1 + this.random.below(500));
-          return Array.from({ length: this.journals }, () => ({ position: this.#captured }));
+          return Array.from({ length: this.journals }, () => ({ position: this.#lastCommit, global: this.#captured }));
         },
       ],
       [
@@ -232,19 +238,20 @@ export class Db2Model extends ModelServer {
         },
       ],
       [
-        /^INSERT INTO "ASN".IBMSNAP_SIGNAL .*'\w+', '(\w+)', '(\w+)', 'P'/,
-        ({ parts: [subtype, input] }) => {
+        /^INSERT INTO "ASN"."?IBMSNAP_SIGNAL(\w*).*'\w+', '(\w+)', '(\w+)', 'P'/,
+        ({ parts: [journal, subtype, input] }) => {
+          if (this.platform === 'ibmi' && subtype !== 'CAPSTART' && !journal) return;
           const signal = { subtype: subtype!, input: input!, position: null };
           this.signals.push(signal);
           this.#unread.push({ position: this.#nextPosition(), changes: [], signal });
         },
       ],
       [
-        /^SELECT .*IBMSNAP_SIGNAL .*INPUT_IN = '(\w+)'/,
+        /^SELECT .*IBMSNAP_SIGNAL.*INPUT_IN = '(\w+)'/,
         ({ parts }) => this.signals.filter(({ input }) => input === parts[0]),
       ],
       [
-        /^DELETE .*IBMSNAP_SIGNAL .*INPUT_IN = '(\w+)'/,
+        /^DELETE .*IBMSNAP_SIGNAL.*INPUT_IN = '(\w+)'/,
         ({ parts }) => void (this.signals = this.signals.filter(({ input }) => input !== parts[0])),
       ],
       [
@@ -278,7 +285,7 @@ export class Db2Model extends ModelServer {
             .map((hold) => ({ ...hold, schema: 'APP', cdSchema: 'APP', cdName: `CD${hold.name}` })),
       ],
       [
-        /c\.IBMSNAP_OPERATION, (.*) FROM "APP"\."CD(\w+)" c WHERE/,
+        /c\.IBMSNAP_OPERATION(?: END)?, (.*) FROM "APP"\."CD(\w+)" c WHERE/,
         ({ sql, parts: [list, name] }) => {
           const registration = this.registrations.get(name!)!;
           const cells = splitList(list!).map((expression) => cellOf(expression, this.#cdColumns(registration)));
@@ -287,10 +294,11 @@ export class Db2Model extends ModelServer {
           const rows = registration.rows.filter(
             ({ commit, intent }) => isInRange?.(commit) ?? (commit === own && intent > passed!),
           );
+          const committed = sql.includes('EXISTS') && new Set(this.uows.map(([commit]) => commit));
           return first(sql, rows).map(({ commit, intent, operation, row }) => [
             commit,
             intent,
-            operation,
+            !committed || committed.has(commit) ? operation : null,
             ...cells.map((cell) => cell(row)),
           ]);
         },
@@ -301,7 +309,7 @@ export class Db2Model extends ModelServer {
           ((isInRange) =>
             first(
               sql,
-              this.#uows.filter(([commit]) => isInRange(commit)),
+              this.uows.filter(([commit]) => isInRange(commit)),
             ))(range(sql)),
       ],
       [/^SELECT (.*) FROM "APP"\."(\w+)" FOR READ ONLY WITH CS$/, (statement) => this.#load(statement)],

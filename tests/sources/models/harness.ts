@@ -60,3 +60,9 @@ export const remove = (id: number) => ({ op: 'delete' as const, table: 't', id }
 export const [begin, commit] = [{ op: 'begin' }, { op: 'commit' }] as const;
 export const range = (count: number, start = 1) => Array.from({ length: count }, (_, at) => start + at);
 export const stopped = (code: string, message: RegExp) => ({ code, message: expect.stringMatching(message) });
+
+/** Matches a check whose message and fix together hold `text`. */
+export const failure = (name: string, text: RegExp, result = 'failed') =>
+  expect.toSatisfy(
+    (found) => found.name === name && found.result === result && text.test(`${found.message} ${found.fix}`),
+  );

@@ -38,6 +38,7 @@ interface Log {
   next?: bigint;
   records: RedoRecord[];
   gone?: boolean;
+  thread?: number;
 }
 
 interface Owner {
@@ -79,6 +80,7 @@ export class OracleModel extends ModelServer {
   pieceLength = 90;
   /** The mining queries that are to fail halfway. */
   failingQueries = 0;
+  commitsShareScn = false;
   readonly #owners = new Map<Transaction, Owner>();
   readonly #sequences: number[] = [];
   readonly #history: { scn: bigint; changes: RowChange[] }[] = [];
@@ -88,7 +90,7 @@ export class OracleModel extends ModelServer {
   /** Writes a record, as a statement of this transaction would. */
   log(transaction: Transaction, redo: Redo): void {
     const owner = this.#owners.get(transaction) ?? this.#begin(transaction);
-    if (this.random.oneIn(2)) this.scn++;
+    if (this.random.oneIn(2) && !this.commitsShareScn) this.scn++;
     const sequence = (redo.undo || redo.code === 36) && this.random.oneIn(2) ? UNKNOWN_SEQUENCE : owner.sequence;
     const record = { ...redo, scn: this.scn, serial: this.#serial++, slot: owner.slot, sequence, address: '' };
     (owner.strand ?? this.#unwritten).push(record);
@@ -158,7 +160,7 @@ export class OracleModel extends ModelServer {
 
   #end(transaction: Transaction, code: number): void {
     if (!this.#owners.has(transaction)) return;
-    this.scn++;
+    if (!this.commitsShareScn) this.scn++;
     this.log(transaction, { code });
     if (code === 7) this.#history.push({ scn: this.scn, changes: transaction.changes });
     this.#unwritten.push(...(this.#owners.get(transaction)!.strand ?? []));
@@ -180,8 +182,8 @@ export class OracleModel extends ModelServer {
   }
 
   protected handlers(): Handler[] {
-    const listed = ({ sequence, first, next }: Log, file: string) => ({
-      thread: 1,
+    const listed = ({ sequence, first, next, thread = 1 }: Log, file: string) => ({
+      thread,
       sequence,
       file: `${file}${sequence}`,
       first: hex(first, 16),

@@ -51,6 +51,7 @@ export abstract class SqlServerModel extends ModelServer {
     published: true,
     writable: 1,
     snapshotIsolation: 0,
+    maxLobBytes: -1,
   };
   tableFacts: Record<string, object> = {};
   columnFacts: Record<string, object> = {};

@@ -1,6 +1,12 @@
 import { qualifiedName } from '@/server/changes/table';
 import { type Check, summarize } from '@/server/checks';
-import { bracket, readDatabaseFacts, requireTable, type SqlServerTable } from '@/server/databases/sqlserver/catalog';
+import {
+  bracket,
+  type DatabaseFacts,
+  readDatabaseFacts,
+  requireTable,
+  type SqlServerTable,
+} from '@/server/databases/sqlserver/catalog';
 import { uncapturedColumns } from '@/server/sources/change-tables/layouts';
 import { refusalOf, type Sessions } from '@/server/sources/driver/session';
 import { chosenColumns, fault } from '@/server/sources/driver/tables';
@@ -21,6 +27,7 @@ const PASSED = {
   'cdc-grants': 'The user may read the change tables and the state of the capture job.',
   'capture-job': 'The capture job runs.',
   'table-captured': 'Every table has a capture instance that holds its changes exactly.',
+  'lob-size': 'CDC does not limit what the application may write.',
   ...COMMON_CHECKS,
 };
 
@@ -42,6 +49,7 @@ export async function checkCdc(sessions: Sessions, selections: TableSelection[])
   if (instances.length > 0) faults.push(...(await checkCaptureJob(sessions)));
   for (const selection of selections) {
     const table = await requireTable(sessions, selection);
+    faults.push(...checkLobSize(table, facts));
     const instance = instances.findLast(({ sourceId }) => sourceId === table.objectId);
     if (!instance) {
       faults.push(fault('table-captured', `CDC is not enabled on ${qualifiedName(table)}.`, enableSql(table)));
@@ -54,6 +62,14 @@ export async function checkCdc(sessions: Sessions, selections: TableSelection[])
     );
   }
   return summarize(PASSED, faults);
+}
+
+/** Also for a table that has no capture instance yet, so that the DBA hears of it before enabling one. */
+function checkLobSize(table: SqlServerTable, { maxLobBytes }: DatabaseFacts): Check[] {
+  const lob = table.columns.find(({ bytes, typeName }) => bytes < 0 || /^(n?text|image)$/.test(typeName));
+  if (!lob || maxLobBytes < 0) return [];
+  const message = `With CDC on ${qualifiedName(table)}, a write of over ${maxLobBytes} bytes to ${lob.name} fails.`;
+  return [fault('lob-size', message, "EXEC sp_configure 'max text repl size', -1; RECONFIGURE;", true)];
 }
 
 function checkInstance(

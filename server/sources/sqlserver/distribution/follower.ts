@@ -1,3 +1,4 @@
+import { isDeepStrictEqual } from 'node:util';
 import { type Position, toHex } from '@/server/changes/token';
 import { Layouts, tableIdOf } from '@/server/sources/change-tables/layouts';
 import type { Change, CommitFacts, Feed, Follower, Range } from '@/server/sources/change-tables/method';
@@ -9,7 +10,7 @@ import type { CapturedTable, SourceHealth, SourceSpec, TableSelection } from '@/
 import { type Article, articleFault, type PublishedTable, readArticles, readPublishedTable } from './articles';
 import { CommandReader } from './commands';
 import type { Distributor } from './distributor';
-import { type Call, parseCall, type Quoting } from './literals';
+import { type Call, isDoubtful, parseCall, type Quoting } from './literals';
 
 /** Where sp_browsereplcmds puts what we need. */
 const [SEQUENCE, ARTICLE, TYPE, PARTIAL, TEXT, COMMAND_ID] = [0, 3, 4, 5, 10, 11];
@@ -39,7 +40,8 @@ interface Command {
 export class DistributionFollower implements Follower {
   readonly #layouts: Layouts<Article, CommandReader>;
   #readers = new Map<number, CommandReader>();
-  #quoting?: Quoting;
+  /** The server has been seen to write a quote twice, after which every command has one reading. */
+  #doublesQuotes = false;
   #tokenMs = performance.now();
 
   constructor(
@@ -91,9 +93,9 @@ export class DistributionFollower implements Follower {
         if (commit <= range.after || commit <= this.tables[route.handle]!.since) continue;
         try {
           requireRowChange(command, previous);
-          let call = parseCall(text, this.#quoting ?? 'plain');
-          if (!this.#quoting && (!call || call.quotes || !reader.fits(call)))
-            call = await this.#learnQuoting(command, reader);
+          let call = parseCall(text, this.#doublesQuotes ? 'doubled' : 'plain');
+          if (!this.#doublesQuotes && (!call || call.doubtful || !reader.fits(call)))
+            call = await this.#confirmedCall(command, reader);
           if (!call || !reader.fits(call))
             throw new Unreadable("its command is not a call of the article's procedures");
           const { operation, before, after } = reader.read(call);
@@ -107,19 +109,26 @@ export class DistributionFollower implements Follower {
     }
   }
 
-  /** Takes the one reading whose quoted text is in the stored command, and that way of reading from then on. */
-  async #learnQuoting({ commit, firstId, lastId, text }: Command, reader: CommandReader): Promise<Call | undefined> {
+  /** The one reading whose doubtful text is in the stored command. */
+  async #confirmedCall({ commit, firstId, lastId, text }: Command, reader: CommandReader): Promise<Call | undefined> {
     const stored = await this.distributor.storedCommand(commit, firstId, lastId);
-    const isStored = (argument = '') =>
-      !argument.includes("'", 1) ||
-      (['utf16le', 'utf8'] as const).some((encoding) => stored.includes(Buffer.from(argument.slice(1), encoding)));
+    const isStored = (value: string) =>
+      (['utf16le', 'utf8'] as const).some((encoding) => stored.includes(Buffer.from(value, encoding)));
+    const isConfirmed = (value: string, quoting: Quoting) =>
+      isStored(value) && (quoting === 'plain' || !value.includes("'") || !isStored(value.replaceAll("'", "''")));
     const readings = (['doubled', 'plain'] as const).flatMap((quoting) => {
       const call = parseCall(text, quoting);
-      return call && reader.fits(call) && call.arguments.every(isStored) ? [{ quoting, call }] : [];
+      const values = call?.arguments.filter(isDoubtful).map((argument) => argument!.slice(1)) ?? [];
+      return call && reader.fits(call) && values.every((value) => isConfirmed(value, quoting))
+        ? [{ quoting, call }]
+        : [];
     });
-    if (readings.length > 1) throw new Unreadable('its text has quotes that can be read in two ways');
-    this.#quoting = readings[0]?.quoting;
-    return readings[0]?.call;
+    const [first, second] = readings;
+    if (second && !isDeepStrictEqual(first!.call, second.call)) {
+      throw new Unreadable('its text has quotes that can be read in two ways');
+    }
+    this.#doublesQuotes = !second && first?.quoting === 'doubled';
+    return first?.call;
   }
 
   async #readArticles(): Promise<Article[]> {

@@ -53,25 +53,30 @@ export type Quoting = 'doubled' | 'plain';
 export interface Call {
   procedure: string;
   arguments: Argument[];
-  /** Some text holds a quote, so another `Quoting` may read it otherwise. */
-  quotes: boolean;
+  /** Some text is `isDoubtful`. */
+  doubtful: boolean;
 }
 
 const [QUOTE, COMMA, LETTER_N] = [0x27, 0x2c, 0x4e];
+
+/** Where quotes are not doubled, text with a quote, or that starts with a comma, may be pieces of other arguments. */
+export const isDoubtful = (argument = '') => argument.includes("'", 1) || argument.startsWith("',");
 
 /** Reads `{CALL procedure (a,b,c)}`. Undefined if it is not of that form. */
 export function parseCall(command: string, quoting: Quoting): Call | undefined {
   const head = /^\{CALL ((?:\[(?:[^\]]|\]\])*\]|[\w.])+) ?\(/.exec(command);
   if (!head || !command.endsWith(')}')) return undefined;
   const end = command.length - 2;
-  const call: Call = { procedure: head[1]!, arguments: [], quotes: false };
+  const call: Call = { procedure: head[1]!, arguments: [], doubtful: false };
   for (let at = head[0].length; at <= end; at++) {
     if (command.charCodeAt(at) === LETTER_N && command.charCodeAt(at + 1) === QUOTE) at++;
     const start = at;
     if (command.charCodeAt(at) !== QUOTE) {
       at = command.indexOf(',', at);
       if (at < 0) at = end;
-      call.arguments.push(at === start ? undefined : command.slice(start, at));
+      const bare = command.slice(start, at);
+      if (bare.includes("'")) return undefined;
+      call.arguments.push(bare || undefined);
       continue;
     }
     let inner = false;
@@ -80,9 +85,10 @@ export function parseCall(command: string, quoting: Quoting): Call | undefined {
       const next = command.charCodeAt(at + 1);
       if (next === COMMA || at + 1 === end) break;
       if (quoting === 'doubled' && (next !== QUOTE || ++at >= end)) return undefined;
-      inner = call.quotes = true;
+      inner = true;
     }
     const text = command.slice(start, at++);
+    call.doubtful ||= inner || command.charCodeAt(start + 1) === COMMA;
     call.arguments.push(inner && quoting === 'doubled' ? `'${text.slice(1).replaceAll("''", "'")}` : text);
   }
   return call;
