@@ -3,7 +3,7 @@ import { BlockCursor, NO_ROW } from '@/server/changes/block-cursor';
 import type { TableShape } from '@/server/changes/table';
 import type { Position } from '@/server/changes/token';
 import type { ApplicationState } from '@/server/targets/target';
-import { noteGarbage } from './garbage';
+import { noteGarbage } from '@/server/targets/garbage';
 import type { TableChange } from './planner';
 import type { Route } from './tables';
 

@@ -2,7 +2,7 @@ import { type Block, RecordKind } from '@/server/changes/block';
 import { BlockCursor } from '@/server/changes/block-cursor';
 import { TailraceError } from '@/server/errors';
 import type { RowBatch, SqlConnection } from './dialect';
-import { noteGarbage } from './garbage';
+import { noteGarbage } from '@/server/targets/garbage';
 import { isRefusal } from './planner';
 import type { Route } from './tables';
 
