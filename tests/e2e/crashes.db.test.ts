@@ -76,19 +76,23 @@ describe.skipIf(missing('postgres-18'))('crashes', () => {
   test('workers outlast a crash of the database server, and its password changing', async () => {
     const flow = await createFlow(ORDERS + TRAIL);
     const { server } = flow.source;
-    await flow.apply();
+    await flow.source.asAdmin(`CREATE ROLE rotated LOGIN REPLICATION PASSWORD 'first' IN ROLE cdc`);
+    const config = flow.config();
+    config.connections.shop.url = server.url(flow.source.name, 'rotated', 'first');
+    await flow.tailrace.apply(config);
     flow.tailrace.start();
     await flow.tailrace.wait('copy');
+    await flow.source.asAdmin(`ALTER ROLE rotated PASSWORD 'second'`);
     await server.restart({ crash: true });
     await flow.source.asAdmin('UPDATE orders SET amount = 1');
-    const config = flow.config();
-    config.connections.shop.url = server.url(flow.source.name, 'cdc', 'another');
+    await eventually(async () => (await flow.tailrace.status())[0].error).toContain('password');
+    config.connections.shop.url = server.url(flow.source.name, 'rotated', 'second');
     await flow.tailrace.apply(config);
     await flow.tailrace.wait('copy');
     expect(await flow.target.asAdmin('SELECT FROM trail')).toHaveLength(3);
-    expect((await flow.tailrace.status()).map(({ restarts, error }) => [restarts > 0, error])).toEqual([
-      [true, null],
-      [true, null],
+    expect((await flow.tailrace.status()).map(({ state, error }) => [state, error])).toEqual([
+      ['running', null],
+      ['running', null],
     ]);
   });
 });

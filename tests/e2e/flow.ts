@@ -1,6 +1,6 @@
 import { expect, onTestFinished } from 'vitest';
 import { type Environment, Installation } from '@/demo/installation';
-import { PASSWORD, type TestDatabase, useServer } from '@/tests/sources/postgres/database';
+import { PASSWORD, type TestDatabase, TRUSTING, useServer } from '@/tests/sources/postgres/database';
 
 /** A fresh home folder, which goes with the test, as do the commands started in it. */
 export async function install(env?: Environment): Promise<Installation> {
@@ -63,6 +63,7 @@ export class Flow {
 /** One PostgreSQL server for the enclosing `describe`. Nothing of Tailrace's connects as a superuser. */
 export function useFlows() {
   const postgres = useServer({
+    hba: ['host all rotated 127.0.0.1/32 scram-sha-256', ...TRUSTING],
     settings: { max_replication_slots: '100', max_wal_senders: '40', max_connections: '200' },
   });
   return async (sql = ORDERS, env?: Environment) =>
