@@ -14,6 +14,11 @@ const LONGEST_BACK_OFF_MS = 30_000;
 const STEADY_MS = 10_000;
 /** A run that is meant to end tries again only when something is briefly in its way, and only so often. */
 const FINITE_RUN_RETRIES = 5;
+/**
+ * How often in a row it takes the log or the target back. Under its lease, a fence is most likely a predecessor's that
+ * came late. One that keeps coming is another installation's.
+ */
+const FENCED_RETRIES = 2;
 const METADATA_RETRY_MS = 1000;
 const RETENTION_MS = 60_000;
 
@@ -49,6 +54,7 @@ export class Supervisor {
   readonly #alarm = new Alarm();
   #firstStarts?: number;
   #restarts = 0;
+  #timesFenced = 0;
 
   constructor(worker: KnownWorker, lease: Lease, options: SupervisorOptions) {
     this.#worker = worker;
@@ -79,6 +85,8 @@ export class Supervisor {
     for (let failures = 0; ; failures++) {
       const startedMs = Date.now();
       const problem = withNames(await this.#runUntilFault().catch(toProblem), this.#worker);
+      this.#timesFenced = problem?.code === 'fenced' ? this.#timesFenced + 1 : 0;
+      if (problem && this.#timesFenced > 0 && !finite) problem.retried = this.#timesFenced <= FENCED_RETRIES;
       if (!problem?.retried || (finite && (problem.code !== 'busy' || failures >= FINITE_RUN_RETRIES))) return problem;
       if (this.#stop.aborted) return undefined;
       if (Date.now() - startedMs > STEADY_MS) failures = 0;
@@ -94,6 +102,9 @@ export class Supervisor {
 
   async #runUntilFault(): Promise<Problem | undefined> {
     for (let assignment = await this.#assignment(); assignment && !this.#stop.aborted;) {
+      // A start fences out whoever runs it now, so the lease must still be ours.
+      await this.#lease.update({});
+      if (this.#stop.aborted) return undefined;
       this.#recorder.starting(assignment.revision, this.#restarts);
       const record = this.#recorder.recording(assignment);
       const child = startWorker(this.#worker, assignment.spec, (report) => {
