@@ -50,7 +50,7 @@ function writeLong(out: ByteWriter, value: number | bigint): void {
   bytes[out.length++] = Number(left);
 }
 
-const writeCounted: ValueWriter = (out, bytes, start, end) => {
+export const writeCounted: ValueWriter = (out, bytes, start, end) => {
   const target = out.reserve(MAX_VARINT_BYTES + end - start);
   out.length = putPart(bytes, start, end, target, putVarint(target, out.length, end - start));
   return true;

@@ -1,7 +1,8 @@
 import { ByteWriter, readUint32 } from '@/server/changes/byte-writer';
 import { CELL_HEADER_BYTES, Tag } from '@/server/changes/row';
 import { type ChangeOrigin, Span } from '@/server/mapping/change-origin';
-import { appendWhole } from './copying';
+import { MAX_VARINT_BYTES, putVarint, writeCounted } from './avro-encoding';
+import { appendWhole, putByWords, putWords, type Words, wordsOf } from './copying';
 
 /** What a message tells of. The first four are the operations. */
 export const Event = { Insert: 1, Update: 2, Delete: 3, Truncate: 4, Commit: 5, Load: 6 } as const;
@@ -91,7 +92,13 @@ interface Step {
   forms: { open: Buffer; write: ValueWriter; close: Buffer }[];
   ifNull: Buffer;
   ifAbsent: Buffer;
+  /** Set if a value is always written as it is, after its length. Most are, so they have a path of their own. */
+  counted: { open: Words; close: Words; room: number } | undefined;
 }
+
+/** Longer values are copied natively. */
+const WORDWISE_BYTES = 256;
+const viewOf = (bytes: Buffer) => new DataView(bytes.buffer, bytes.byteOffset, bytes.length);
 
 const toBytes = (piece: Piece) => Buffer.from(piece, 'latin1');
 
@@ -101,6 +108,10 @@ export class Template {
   readonly #steps: Step[] = [];
   #pending: Piece = '';
   #tail?: Buffer;
+  #source: Buffer = Buffer.alloc(0);
+  #sourceView = viewOf(this.#source);
+  #target = this.#source;
+  #targetView = this.#sourceView;
 
   constructor({ row, before }: Pick<Message, 'row' | 'before'>) {
     this.has = { row: row !== undefined, before: before !== undefined };
@@ -120,6 +131,7 @@ export class Template {
       forms: [],
       ifNull: lead,
       ifAbsent: lead,
+      counted: undefined,
     });
   }
 
@@ -143,6 +155,10 @@ export class Template {
   cell({ image, column, forms, ifNull, ifAbsent }: Cell): void {
     if (column < 0 || !this.has[image]) return this.constant(ifAbsent);
     const lead = this.#takePending();
+    const [open, close] = [lead + forms[0]?.open, forms[0]?.close ?? ''].map((piece) => wordsOf(toBytes(piece))) as [
+      Words,
+      Words,
+    ];
     this.#steps.push({
       computed: undefined,
       parts: undefined,
@@ -151,11 +167,17 @@ export class Template {
       forms: forms.map(({ open, write, close }) => ({ open: toBytes(lead + open), write, close: toBytes(close) })),
       ifNull: toBytes(lead + ifNull),
       ifAbsent: toBytes(lead + ifAbsent),
+      counted:
+        forms[0]?.write === writeCounted
+          ? { open, close, room: open.length + MAX_VARINT_BYTES + close.length + 3 }
+          : undefined,
     });
   }
 
   write(out: ByteWriter, { origin, bytes, row, before }: Message): void {
     const steps = this.#steps;
+    if (bytes !== this.#source) this.#sourceView = viewOf((this.#source = bytes));
+    const source = this.#sourceView;
     for (let at = 0; at < steps.length; at++) {
       const step = steps[at]!;
       if (step.computed) {
@@ -165,8 +187,21 @@ export class Template {
       }
       const cell = (step.inBefore ? before : row)![step.column]!;
       const tag = bytes[cell];
-      if (tag === Tag.Value) writeValue(out, step, bytes, cell);
-      else appendWhole(out, tag === Tag.Null ? step.ifNull : step.ifAbsent);
+      if (tag !== Tag.Value) {
+        appendWhole(out, tag === Tag.Null ? step.ifNull : step.ifAbsent);
+        continue;
+      }
+      const { counted } = step;
+      const length = source.getUint32(cell + 1);
+      if (!counted || length > WORDWISE_BYTES) {
+        writeValue(out, step, bytes, cell);
+        continue;
+      }
+      if (out.reserve(counted.room + length) !== this.#target) this.#targetView = viewOf((this.#target = out.bytes));
+      const target = this.#targetView;
+      const start = cell + CELL_HEADER_BYTES;
+      const value = putVarint(out.bytes, putWords(counted.open, target, out.length), length);
+      out.length = putWords(counted.close, target, putByWords(source, start, start + length, target, value));
     }
     appendWhole(out, (this.#tail ??= toBytes(this.#pending)));
   }

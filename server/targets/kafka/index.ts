@@ -5,6 +5,7 @@ import { type Checkpoint, LAST_INDEX, sequenceToken } from '@/server/changes/tok
 import type { Check } from '@/server/checks';
 import { TailraceError } from '@/server/errors';
 import { failpoint } from '@/server/failpoints';
+import { noteGarbage } from '@/server/targets/garbage';
 import { ChangeOrigin } from '@/server/mapping/change-origin';
 import type { KafkaOptions } from '@/server/schemas/kafka-options';
 import type {
@@ -128,6 +129,7 @@ export class KafkaTarget implements Target {
   async write({ bytes, end, backlog }: Block): Promise<void> {
     const session = this.#session;
     const cursor = this.#cursor.open(bytes);
+    noteGarbage(bytes.length);
     try {
       while (cursor.end < bytes.length) {
         const unknown = this.#publishChanges(cursor);
@@ -231,6 +233,7 @@ export class KafkaTarget implements Target {
     this.#loadIndexes.set(qualifiedName(shape), index);
     let publisher = this.#publishers.get(shape);
     for await (const { bytes } of blocks) {
+      noteGarbage(bytes.length);
       for (cursor.open(bytes); cursor.next();) {
         if (!isChange(cursor.kind)) continue;
         publisher ??= await this.#publisherOf(shape, cursor);

@@ -4,6 +4,7 @@ import { crc32c } from '@node-rs/crc32';
 import { ByteWriter } from '@/server/changes/byte-writer';
 import { putVarint } from '@/server/targets/formats/avro-encoding';
 import { putPart, putWhole } from '@/server/targets/formats/copying';
+import { lz4Frame } from './lz4-frame';
 import type { ProducerId } from './protocol';
 
 /** Where each field of a record batch's header starts. */
@@ -27,11 +28,22 @@ export const RECORD_OVERHEAD_BYTES = 22;
 const TRANSACTIONAL = 0x10;
 
 const gzipAsync = promisify(gzip);
+
+/** Overwrites the start of `bytes` and returns the packed length, unless that would save nothing. */
+type Pack = (bytes: Buffer) => Promise<number | undefined>;
+const replacing = (bytes: Buffer, packed: Buffer) => (packed.length < bytes.length ? packed.copy(bytes) : undefined);
+
 const CODECS = {
   none: undefined,
-  gzip: { id: 1, compress: (bytes: Buffer) => gzipAsync(bytes, { level: 1, chunkSize: 1 << 18 }) },
-  lz4: { id: 3, compress: async (bytes: Buffer) => (await import('lz4-napi')).compressFrame(bytes) },
-};
+  gzip: { id: 1, pack: async (bytes) => replacing(bytes, await gzipAsync(bytes, { level: 1, chunkSize: 1 << 18 })) },
+  lz4: {
+    id: 3,
+    async pack(bytes) {
+      const { compressSync } = await import('lz4-napi');
+      return replacing(bytes, lz4Frame(bytes, compressSync));
+    },
+  },
+} satisfies Record<string, { id: number; pack: Pack } | undefined>;
 export type Compression = keyof typeof CODECS;
 
 /** A message. `headers` are already encoded, after their count. */
@@ -84,7 +96,7 @@ export class RecordBatch {
     out.length = putWhole(headers, bytes, at);
   }
 
-  /** The finished batch. Without compression it shares `out`'s memory. */
+  /** The finished batch, in `out`'s memory. */
   async seal(
     producer: ProducerId,
     firstSequence: number,
@@ -93,9 +105,9 @@ export class RecordBatch {
   ): Promise<Buffer> {
     let bytes = this.out.bytes.subarray(0, this.out.length);
     const codec = CODECS[compression];
-    const packed = await codec?.compress(bytes.subarray(BATCH_HEADER_BYTES));
-    const shrank = packed !== undefined && BATCH_HEADER_BYTES + packed.length < bytes.length;
-    if (shrank) bytes = Buffer.concat([bytes.subarray(0, BATCH_HEADER_BYTES), packed]);
+    const packedBytes = await codec?.pack(bytes.subarray(BATCH_HEADER_BYTES));
+    const shrank = packedBytes !== undefined;
+    if (shrank) bytes = bytes.subarray(0, BATCH_HEADER_BYTES + packedBytes);
     const now = BigInt(Date.now());
     bytes.fill(0, 0, At.length);
     bytes.writeInt32BE(bytes.length - At.leaderEpoch, At.length);
