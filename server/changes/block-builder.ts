@@ -7,11 +7,14 @@ import {
   RECORD_HEADER_BYTES,
   RecordKind,
 } from './block';
-import { ByteWriter, writeUint32 } from './byte-writer';
+import { ByteWriter, writeText, writeUint32 } from './byte-writer';
 import type { TableShape } from './table';
 import { type Checkpoint, LAST_INDEX } from './token';
 
 const NONE = -1;
+/** A DataView writes a bigint several times faster than a Buffer does. */
+const TIME = new DataView(new ArrayBuffer(8));
+const TIME_BYTES = Buffer.from(TIME.buffer);
 
 /**
  * Writes records and cuts them into blocks.
@@ -108,7 +111,9 @@ export class BlockBuilder {
 
   #setHeader(position: Uint8Array, timeUs: bigint): void {
     const header = this.#uowHeader;
-    header.length = header.bytes.writeBigInt64BE(timeUs, 0);
+    TIME.setBigInt64(0, timeUs);
+    header.length = 0;
+    header.copy(TIME_BYTES);
     header.uint8(position.length);
     header.copy(position);
   }
@@ -128,11 +133,11 @@ export class BlockBuilder {
   }
 
   #shortText(value: string): void {
-    const start = this.out.length;
-    this.out.uint16(0);
-    if (value === '') return;
-    const length = this.out.text(value);
-    this.out.bytes.writeUInt16BE(length, start);
+    const { out } = this;
+    const bytes = out.reserve(2 + 3 * value.length);
+    const length = writeText(bytes, out.length + 2, value);
+    out.uint16(length);
+    out.length += length;
   }
 
   #startRecord(kind: RecordKind): void {

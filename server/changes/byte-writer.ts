@@ -1,4 +1,4 @@
-/** Below this, a loop beats the call into `Buffer.copy`. */
+/** Below this, a loop beats the call into `Buffer.copy` or `Buffer.write`. */
 const SHORT_COPY_BYTES = 64;
 const KEPT_GROWTH_BYTES = 8 << 20;
 
@@ -19,6 +19,18 @@ export function copyBytes(source: Uint8Array, start: number, end: number, target
   if (end - start < SHORT_COPY_BYTES) while (start < end) target[at++] = source[start++]!;
   else target.set(new Uint8Array(source.buffer, source.byteOffset + start, end - start), at);
   return targetEnd;
+}
+
+/** Writes `value` as UTF-8 where there is room for it, and returns how many bytes that took. */
+export function writeText(target: Buffer, at: number, value: string): number {
+  const count = value.length;
+  if (count >= SHORT_COPY_BYTES) return target.write(value, at);
+  for (let index = 0; index < count; index++) {
+    const code = value.charCodeAt(index);
+    if (code >= 0x80) return target.write(value, at);
+    target[at + index] = code;
+  }
+  return count;
 }
 
 /** A growing buffer. Hot loops call `reserve`, then write to `bytes` and move `length` themselves. */

@@ -4,8 +4,8 @@ import {
   decimalText,
   floatText,
   hexText,
-  timestampText,
   timeText,
+  trimFraction,
   Unreadable,
 } from '@/server/sources/driver/canonical';
 import { type Fetch, fetchAs } from '@/server/sources/driver/tables';
@@ -108,7 +108,9 @@ export function typeOf(native: NativeType, dialect: Dialect): { type: ColumnType
 
 /** From `2030-01-02-03.04.05.123456`. */
 function db2Timestamp(text: string): string {
-  return timestampText(`${text.slice(0, 10)} ${text.slice(11, 13)}:${text.slice(14, 16)}:${text.slice(17)}`);
+  if (!/^\d\d\d\d-\d\d-\d\d-\d\d\.\d\d\.\d\d(?:\.\d*)?$/.test(text)) throw new Unreadable('not a timestamp');
+  const seconds = trimFraction(text.slice(17), 2);
+  return `${text.slice(0, 10)} ${text.slice(11, 13)}:${text.slice(14, 16)}:${seconds}`;
 }
 
 function decimalFloatText(text: string): string {

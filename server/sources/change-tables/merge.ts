@@ -7,7 +7,8 @@ interface Cursor {
 }
 
 function precedes(a: Cursor, b: Cursor): boolean {
-  const [x, y] = [a.changes[a.at]!, b.changes[b.at]!];
+  const x = a.changes[a.at]!;
+  const y = b.changes[b.at]!;
   return x.commit === y.commit ? x.order < y.order : x.commit < y.commit;
 }
 

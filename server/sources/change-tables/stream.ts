@@ -1,6 +1,7 @@
 import type { Block } from '@/server/changes/block';
+import { copyBytes } from '@/server/changes/byte-writer';
 import type { Checkpoint, Position } from '@/server/changes/token';
-import { ChangeWriter } from '@/server/sources/driver/change-writer';
+import { ChangeWriter, writeHex } from '@/server/sources/driver/change-writer';
 import { gap } from '@/server/sources/driver/faults';
 import type { Poller } from '@/server/sources/driver/polling';
 import type { SourceHealth, StreamOptions } from '@/server/sources/source';
@@ -51,12 +52,12 @@ export class ChangeTablePoller implements Poller {
     for await (const changes of merge(this.#follower.feeds({ after, through }))) {
       for (const { commit, route, operation, before, after: row } of changes) {
         if (commit !== open) {
-          if (open) this.#commit(open);
-          else this.#restart.write(after, 'hex');
-          while (next < commits.length && commits[next]![0] < commit) next++;
-          const facts: Partial<CommitFacts> = commits[next]?.[0] === commit ? commits[next]! : [];
+          if (open) this.#commit();
+          else writeHex(this.#restart, after);
+          while (next < commits.length && commits[next]![0] !== commit && commits[next]![0] < commit) next++;
+          const facts: Partial<CommitFacts> = commits[next]?.[0] === commit ? commits[next++]! : [];
           timeMs = facts[1] ?? timeMs;
-          this.#position.write((open = commit), 'hex');
+          writeHex(this.#position, (open = commit));
           builder.begin(
             this.#position,
             this.#restart,
@@ -69,7 +70,7 @@ export class ChangeTablePoller implements Poller {
       }
       if (builder.ready.length > 0) yield* this.#verified(true);
     }
-    if (open) this.#commit(open);
+    if (open) this.#commit();
     if (through > open) {
       const checkpoint = { position: through, restart: through + this.options.from.restart.slice(through.length) };
       builder.progress(checkpoint, BigInt(Math.round(backlog ? commits.at(-1)![1] : Date.now()) * 1000));
@@ -88,8 +89,8 @@ export class ChangeTablePoller implements Poller {
     await this.method.holds?.advance(this.options.readerId, position);
   }
 
-  #commit(position: Position): void {
-    this.#restart.write(position, 'hex');
+  #commit(): void {
+    copyBytes(this.#position, 0, this.#position.length, this.#restart, 0);
     this.#writer.builder.commit(this.#restart);
   }
 

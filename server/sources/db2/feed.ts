@@ -83,7 +83,7 @@ export class CdTable {
   }
 
   #change(row: Cell[]): Change {
-    const [commit, order, code] = row as Head;
+    const { 0: commit, 1: order, 2: code } = row as Head;
     const { route } = this;
     if (code === null) throw new Unreadable('IBMSNAP_UOW does not say that it was committed');
     const values = this.#values.read(row, HEAD_CELLS);

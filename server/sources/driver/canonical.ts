@@ -68,7 +68,7 @@ export function trimFraction(text: string, point: number): string {
   return end === text.length ? text : text.slice(0, end);
 }
 
-const TIMESTAMP = /^\d{4}-\d\d-\d\d \d\d:\d\d:\d\d(\.\d*)?$/;
+const TIMESTAMP = /^\d\d\d\d-\d\d-\d\d \d\d:\d\d:\d\d(?:\.\d*)?$/;
 const TIMESTAMP_POINT = 19;
 
 export function timestampText(text: string): string {

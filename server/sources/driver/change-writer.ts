@@ -1,13 +1,10 @@
 import { type Operation, RecordKind } from '@/server/changes/block';
 import { BlockBuilder } from '@/server/changes/block-builder';
-import { type ByteWriter, writeUint32 } from '@/server/changes/byte-writer';
+import { type ByteWriter, writeText, writeUint32 } from '@/server/changes/byte-writer';
 import { CELL_HEADER_BYTES, type CellValue, Tag } from '@/server/changes/row';
 import type { TableShape } from '@/server/changes/table';
 import { Unreadable } from './canonical';
 import { placed } from './faults';
-
-/** Below this, a loop beats the call into `Buffer.write`. */
-const SHORT_TEXT = 32;
 
 /** A table as a stream carries it. */
 export interface Route {
@@ -41,6 +38,16 @@ export class ChangeWriter {
   }
 }
 
+/** Puts hex digits at the start of a token. It runs for each UOW, where `Buffer.write` would cost more. */
+export function writeHex(token: Buffer, hex: string): Buffer {
+  for (let at = 0; at < hex.length; at += 2) {
+    token[at >> 1] = (nibbleOf(hex.charCodeAt(at)) << 4) | nibbleOf(hex.charCodeAt(at + 1));
+  }
+  return token;
+}
+
+const nibbleOf = (code: number) => (code & 15) + 9 * (code >> 6);
+
 function writeCells(out: ByteWriter, values: CellValue[], shape: TableShape): void {
   out.uint16(values.length);
   for (let column = 0; column < values.length; column++) {
@@ -52,11 +59,7 @@ function writeCells(out: ByteWriter, values: CellValue[], shape: TableShape): vo
     const count = value.length;
     const bytes = out.reserve(CELL_HEADER_BYTES + count * 3);
     const start = out.length + CELL_HEADER_BYTES;
-    let length = 0;
-    if (count < SHORT_TEXT) {
-      for (let code; length < count && (code = value.charCodeAt(length)) < 0x80;) bytes[start + length++] = code;
-    }
-    if (length < count) length = bytes.write(value, start);
+    const length = writeText(bytes, start, value);
     // UTF-8 has no form for half of a surrogate pair, and Node would put U+FFFD in its place.
     if (length > count && /\p{Surrogate}/u.test(value)) {
       throw placed(new Unreadable('it holds half of a UTF-16 pair'), shape, `in ${shape.columns[column]!.name}`);

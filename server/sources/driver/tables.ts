@@ -115,7 +115,8 @@ export class RowReader {
 
   /** The list's cells begin at `start`. */
   read(row: Cell[], start = 0): CellValue[] {
-    const [readers, offsets] = [this.#readers, this.#offsets];
+    const readers = this.#readers;
+    const offsets = this.#offsets;
     const values = new Array<CellValue>(readers.length);
     let column = 0;
     try {

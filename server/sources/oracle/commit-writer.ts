@@ -1,7 +1,7 @@
 import { type Block, type Operation, RecordKind } from '@/server/changes/block';
 import type { CellValue } from '@/server/changes/row';
 import { Unreadable } from '@/server/sources/driver/canonical';
-import { ChangeWriter } from '@/server/sources/driver/change-writer';
+import { ChangeWriter, writeHex } from '@/server/sources/driver/change-writer';
 import { placed } from '@/server/sources/driver/faults';
 import { effectOf } from './ddl';
 import { type LobLocator, parseLobCalls } from './lob-calls';
@@ -29,6 +29,7 @@ export class CommitWriter {
   readonly #restart: Buffer;
   #commit!: Commit;
   #begun = false;
+  #time = { seconds: 0, us: 0n };
   #unfinished?: { table: MinedTable; change: LobChange };
   #locator?: { table: MinedTable; locator: LobLocator };
 
@@ -65,7 +66,8 @@ export class CommitWriter {
         throw placed(error, table.captured, atScn(scn));
       }
       if (this.#begun) this.builder.commit(this.#restart);
-      [this.#begun, this.#locator] = [false, undefined];
+      this.#begun = false;
+      this.#locator = undefined;
     }
   }
 
@@ -85,9 +87,8 @@ export class CommitWriter {
   ): void {
     if (!this.#begun) {
       const { position, resume, seconds, id, user } = this.#commit;
-      this.#position.write(position, 'hex');
-      this.#restart.write(resume, 'hex');
-      this.builder.begin(this.#position, this.#restart, BigInt(seconds * 1e6), id, user);
+      if (seconds !== this.#time.seconds) this.#time = { seconds, us: BigInt(seconds * 1e6) };
+      this.builder.begin(writeHex(this.#position, position), writeHex(this.#restart, resume), this.#time.us, id, user);
       this.#begun = true;
     }
     this.#writer.write(table.route, operation, before, after);

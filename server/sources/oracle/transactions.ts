@@ -56,11 +56,23 @@ export class Transactions {
   }
 
   get oldestStart(): Scn | undefined {
-    return this.#open.values().next().value?.start;
+    return this.#open.size === 0 ? undefined : this.#open.values().next().value!.start;
   }
 
   add(row: MinedRow): void {
-    const [scn, , , sql, code, undoSegment, slot, sequence, owner, name, rowId, isUndo] = row;
+    // By index, since array destructuring runs an iterator.
+    const {
+      0: scn,
+      3: sql,
+      4: code,
+      5: undoSegment,
+      6: slot,
+      7: sequence,
+      8: owner,
+      9: name,
+      10: rowId,
+      11: isUndo,
+    } = row;
     if (this.#tied.length > 0 && scn > this.#lastCommit) this.settle();
     if (code === Code.MissingScn) throw gap(`LogMiner reports redo missing at SCN ${valueOf(scn)}.`);
     const key = undoSegment * 0x1_0000 + slot;
@@ -117,13 +129,14 @@ export class Transactions {
   }
 
   #commit({ changes, start, fault, sequence }: Transaction, row: MinedRow): void {
-    const [scn, , , , , undoSegment, slot] = row;
+    const { 0: scn, 5: undoSegment, 6: slot } = row;
     if (scn < this.#lastCommit) {
       throw new TailraceError('damaged-log', `LogMiner gave the commit at SCN ${valueOf(scn)} after a later one.`);
     }
     this.#lastCommit = scn;
     const position = scn + hexWord(undoSegment) + hexWord(slot) + hexWord(sequence >>> 16) + hexWord(sequence);
-    const [id, user] = [`${undoSegment}.${slot}.${sequence}`, row[13] === 'UNKNOWN' ? '' : (row[13] ?? '')];
+    const id = `${undoSegment}.${slot}.${sequence}`;
+    const user = row[13] === 'UNKNOWN' ? '' : (row[13] ?? '');
     this.#tied.push({ changes: changes!, start, fault, scn, position, id, user, seconds: this.seconds, resume: start });
   }
 

@@ -65,9 +65,8 @@ export class ChangeStack<Change> {
   }
 
   /** Oldest first. */
-  *chunks(): Generator<Change[]> {
-    if (this.#older) yield* this.#older.chunks();
-    yield this.#newest;
+  chunks(): Iterable<Change[]> {
+    return this.#older ? this.#withSpilled(this.#older) : [this.#newest];
   }
 
   spill(): void {
@@ -84,6 +83,11 @@ export class ChangeStack<Change> {
     this.#older?.close();
     this.#forget();
     this.#buffer.stacks.delete(this);
+  }
+
+  *#withSpilled(older: SpillFile<Change>): Generator<Change[]> {
+    yield* older.chunks();
+    yield this.#newest;
   }
 
   #forget(): void {

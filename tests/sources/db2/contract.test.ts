@@ -1,5 +1,7 @@
 import { describe } from 'vitest';
 import { sourceContract } from '../contract';
+import { liveContract } from '../live/live';
+import { liveDb2 } from '../live/db2';
 import { modelAdapter } from '../models/harness';
 import { db2Site } from '../models/sites';
 
@@ -10,3 +12,5 @@ describe.each([
 ] as const)('a model of Db2 (%s, %s) as a source', (platform, style) => {
   sourceContract(modelAdapter((seed) => db2Site(seed, platform, style)));
 });
+
+liveContract('DB2', liveDb2, ['truncate', 'add-column']);

@@ -33,7 +33,7 @@ function formsOf(type: string, value: string): [printed: string, isRight: (ours:
   ];
 }
 
-describe.runIf(hasSamples('db2'))('recordings from a real Db2 server', () => {
+describe.skipIf(!hasSamples('db2'))('recordings from a real Db2 server', () => {
   test.each(['Numeric', 'Temporal', 'String', 'Binary'])('%s types, in a change and in a load', async (kind) => {
     const text = readSample(`db2/estuary/Test${kind}Types-Capture.txt`);
     const [schema, ...documents] = [...text.matchAll(/^\{\n.*?^\}/gms)].map(([json]) => parseExactly(json));

@@ -1,5 +1,7 @@
 import { describe } from 'vitest';
 import { sourceContract } from '../contract';
+import { liveContract } from '../live/live';
+import { liveOracle } from '../live/oracle';
 import { modelAdapter } from '../models/harness';
 import { oracleSite } from '../models/sites';
 
@@ -19,3 +21,5 @@ describe('a model of Oracle as a source', () => {
 describe('a model of Oracle as a source, with nearly every change spilled to disk', () => {
   sourceContract(modelAdapter((seed) => oracleSite(100 + seed, 600), ddl));
 });
+
+liveContract('ORACLE', liveOracle);

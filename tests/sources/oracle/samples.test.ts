@@ -80,7 +80,7 @@ function expectSame(ours: string | null | undefined, theirs: string | null, type
   else expect(ours).toBe(`\\x${theirs}`);
 }
 
-describe.runIf(hasSamples('oracle'))('recordings from real Oracle servers', () => {
+describe.skipIf(!hasSamples('oracle'))('recordings from real Oracle servers', () => {
   const statements = () => readLines('sql-redo-types.txt');
 
   test.each(RECORDED.map((entry, at) => [...entry, at]))('%s in SQL_REDO', (type, value, at) => {

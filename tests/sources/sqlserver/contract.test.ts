@@ -1,5 +1,7 @@
 import { describe } from 'vitest';
 import { sourceContract } from '../contract';
+import { liveContract } from '../live/live';
+import { liveSqlServer } from '../live/sqlserver';
 import { modelAdapter } from '../models/harness';
 import { cdcSite, distributionSite } from '../models/sites';
 
@@ -14,3 +16,5 @@ describe("a model of SQL Server's CDC as a source, with snapshot isolation", () 
 describe("a model of SQL Server's distribution database as a source", () => {
   sourceContract(modelAdapter((seed) => distributionSite(seed)));
 });
+
+liveContract('SQLSERVER', liveSqlServer, ['truncate', 'add-column']);

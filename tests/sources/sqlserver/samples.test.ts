@@ -38,7 +38,7 @@ function formsOf({ type, scale = 0 }: ModelColumn, value): [printed: string | nu
   ];
 }
 
-describe.runIf(hasSamples(FOLDER))('recordings from a real SQL Server', () => {
+describe.skipIf(!hasSamples(FOLDER))('recordings from a real SQL Server', () => {
   test.each(listSamples(FOLDER).filter((file) => file.startsWith('Test')))(
     '%s: each value, in a change and in a load',
     async (file) => {

@@ -83,7 +83,7 @@ export class ChangeTable {
   }
 
   #change(row: Cell[], oldRow: Cell[] | undefined): Change {
-    const [commit, order, , code, mask] = row as Head;
+    const { 0: commit, 1: order, 3: code, 4: mask } = row as Head;
     const { route } = this;
     if (order === null) throw new Unreadable('it has no __$command_id');
     const values = this.#reader.read(row, HEAD_CELLS);

@@ -23,6 +23,7 @@ export class CommandReader {
   readonly #key: number[];
   readonly #blank: CellValue[];
   readonly #kinds = new Map<string, Kind | undefined>();
+  #last?: { call: Call; kind: Kind | undefined };
 
   constructor(
     table: PublishedTable,
@@ -45,17 +46,21 @@ export class CommandReader {
     const kind = this.#kindOf(call);
     if (!kind) return false;
     const { style } = this.#table.procedures[kind];
-    const [row, key] = [this.#all.length, this.#key.length];
-    const old = style === 'XCALL' ? row : key;
-    const count = kind === 'insert' ? row : kind === 'delete' ? old : row + old + (/^[SM]/.test(style) ? 1 : 0);
+    const row = this.#all.length;
+    const old = style === 'XCALL' ? row : this.#key.length;
+    const count =
+      kind === 'insert' ? row : kind === 'delete' ? old : row + old + (style === 'SCALL' || style === 'MCALL' ? 1 : 0);
     return call.arguments.length === count;
   }
 
   /** For a call that `fits`. */
   read(call: Call): RowChange {
     const kind = this.#kindOf(call)!;
-    const [operation, { style }, given] = [OPERATIONS[kind], this.#table.procedures[kind], call.arguments];
-    const [all, key] = [this.#all, this.#key];
+    const operation = OPERATIONS[kind];
+    const { style } = this.#table.procedures[kind];
+    const given = call.arguments;
+    const all = this.#all;
+    const key = this.#key;
     if (kind === 'insert') return { operation, before: undefined, after: this.#row(all, given, 0) };
     if (kind === 'delete')
       return { operation, before: this.#row(style === 'XCALL' ? all : key, given, 0), after: undefined };
@@ -77,15 +82,17 @@ export class CommandReader {
     return { operation, before, after };
   }
 
-  #kindOf({ procedure }: Call): Kind | undefined {
-    if (!this.#kinds.has(procedure)) {
-      const kinds = Object.keys(OPERATIONS) as Kind[];
-      this.#kinds.set(
-        procedure,
-        kinds.find((kind) => this.#table.procedures[kind].name === bareName(procedure)),
-      );
-    }
-    return this.#kinds.get(procedure);
+  #kindOf(call: Call): Kind | undefined {
+    const { procedure } = call;
+    if (call !== this.#last?.call) this.#last = { call, kind: this.#kinds.get(procedure) ?? this.#findKind(procedure) };
+    return this.#last.kind;
+  }
+
+  #findKind(procedure: string): Kind | undefined {
+    const kinds = Object.keys(OPERATIONS) as Kind[];
+    const found = kinds.find((kind) => this.#table.procedures[kind].name === bareName(procedure));
+    this.#kinds.set(procedure, found);
+    return found;
   }
 
   #row(columns: number[], given: Argument[], start: number): CellValue[] {

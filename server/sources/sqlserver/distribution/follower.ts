@@ -174,7 +174,8 @@ async function* joinCommands(batches: AsyncIterable<Cell[][]>): AsyncGenerator<C
   for await (const rows of batches) {
     const whole: Command[] = [];
     for (const row of rows) {
-      const [id, text] = [row[COMMAND_ID] as number, (row[TEXT] as string | null) ?? ''];
+      const id = row[COMMAND_ID] as number;
+      const text = (row[TEXT] as string | null) ?? '';
       if (!sequence.equals(row[SEQUENCE] as Buffer)) commit = toHex((sequence = row[SEQUENCE] as Buffer), 0, LSN_BYTES);
       if (open?.commit === commit && open.row[ARTICLE] === row[ARTICLE] && (partial || id === open.lastId)) {
         open.text += text;

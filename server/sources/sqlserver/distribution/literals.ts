@@ -8,10 +8,11 @@ type Reader = (argument: string) => string;
 
 /** Passes only what has exactly the expected form. */
 function strict(form: RegExp, read: Reader): Reader {
-  return (argument) => {
-    if (form.test(argument)) return read(argument);
-    throw new Unreadable('not in the form that its type is known to have');
-  };
+  return (argument) => (form.test(argument) ? read(argument) : unknownForm());
+}
+
+function unknownForm(): never {
+  throw new Unreadable('not in the form that its type is known to have');
 }
 
 /** Undefined for a type whose printed form is unknown, or is known to be rounded or cut short. */
@@ -23,7 +24,7 @@ export function literalReader({ typeName, bytes, scale }: NativeType): Reader | 
     case 'smallint':
     case 'int':
     case 'bigint':
-      return strict(/^-?\d+$/, (digits) => decimalText(digits, 0));
+      return (digits) => decimalText(digits, 0);
     case 'decimal':
     case 'numeric':
       // With fewer places than its scale, it could have been rounded.
@@ -34,12 +35,12 @@ export function literalReader({ typeName, bytes, scale }: NativeType): Reader | 
       return dateText;
     case 'datetime':
     case 'smalldatetime':
-      return strict(/\.\d{3}$/, timestampText);
+      return (text) => (text.length === 'YYYY-MM-DD hh:mm:ss.fff'.length ? timestampText(text) : unknownForm());
     case 'uniqueidentifier':
       return strict(/^\{[\dA-F]{8}(-[\dA-F]{4}){3}-[\dA-F]{12}\}$/i, (text) => text.slice(1, -1).toLowerCase());
     case 'nchar':
     case 'nvarchar':
-      return bytes < 0 ? undefined : strict(/^'/, (text) => text.slice(1));
+      return bytes < 0 ? undefined : (text) => (text.charCodeAt(0) === QUOTE ? text.slice(1) : unknownForm());
     case 'char':
     case 'varchar':
       // Which code page the distributor decodes with is not documented.
@@ -64,7 +65,7 @@ export const isDoubtful = (argument = '') => argument.includes("'", 1) || argume
 
 /** Reads `{CALL procedure (a,b,c)}`. Undefined if it is not of that form. */
 export function parseCall(command: string, quoting: Quoting): Call | undefined {
-  const head = /^\{CALL ((?:\[(?:[^\]]|\]\])*\]|[\w.])+) ?\(/.exec(command);
+  const head = /^\{CALL ((?:\[[^\]]*(?:\]\][^\]]*)*\]|[\w.])+) ?\(/.exec(command);
   if (!head || !command.endsWith(')}')) return undefined;
   const end = command.length - 2;
   const call: Call = { procedure: head[1]!, arguments: [], doubtful: false };
@@ -72,11 +73,8 @@ export function parseCall(command: string, quoting: Quoting): Call | undefined {
     if (command.charCodeAt(at) === LETTER_N && command.charCodeAt(at + 1) === QUOTE) at++;
     const start = at;
     if (command.charCodeAt(at) !== QUOTE) {
-      at = command.indexOf(',', at);
-      if (at < 0) at = end;
-      const bare = command.slice(start, at);
-      if (bare.includes("'")) return undefined;
-      call.arguments.push(bare || undefined);
+      for (let code; at < end && (code = command.charCodeAt(at)) !== COMMA; at++) if (code === QUOTE) return undefined;
+      call.arguments.push(at === start ? undefined : command.slice(start, at));
       continue;
     }
     let inner = false;
