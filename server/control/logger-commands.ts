@@ -34,7 +34,7 @@ export async function switchLogFile(actor: Actor, groupName: string): Promise<nu
     if (folder.readSeal(number)) return undefined;
     // A Logger that was killed has left the file open.
     const lease = await Lease.claim({ kind: 'logger', name: groupName });
-    await lease?.holding(() => folder.takeEpoch().then(() => recover(folder)));
+    await lease?.holding(() => folder.takeEpoch().then((requireEpoch) => recover(folder, requireEpoch)));
     return `the Logger of ${groupName} to close its file`;
   });
   await updateCdct(groupName);

@@ -20,9 +20,11 @@ export async function scanFile(folder: LogFolder, number: number): Promise<LogFi
   }
 }
 
-/** Seals every file that a dead writer left open, and returns the last file's seal. The caller must hold the epoch. */
-export async function recover(folder: LogFolder): Promise<LogFileEntry | undefined> {
+/** Seals every file that a dead writer left open, and returns the last file's seal. `requireEpoch` is `takeEpoch`'s. */
+export async function recover(folder: LogFolder, requireEpoch: () => void): Promise<LogFileEntry | undefined> {
   const names = await folder.names();
+  // Only now is it certain that none of these is a successor's open file, which a seal would cut short.
+  requireEpoch();
   const [numbers, sealed] = [numbersIn(names, 'log'), new Set(numbersIn(names, 'seal'))];
   for (const number of numbers) {
     if (sealed.has(number)) continue;

@@ -7,8 +7,8 @@ import { newHeader } from './writer';
 
 /** Makes the log go on from a later checkpoint, with an empty file that tells readers of the hole. */
 export async function skipTo(folder: LogFolder, origin: Checkpoint, checkpoint: Checkpoint): Promise<void> {
-  await folder.takeEpoch();
-  const last = await recover(folder);
+  const requireEpoch = await folder.takeEpoch();
+  const last = await recover(folder, requireEpoch);
   const end = last?.end ?? origin;
   if (checkpoint.position < end.position) {
     const message = `The log already reaches position ${end.position}, and a special start cannot go back.`;
@@ -17,5 +17,5 @@ export async function skipTo(folder: LogFolder, origin: Checkpoint, checkpoint: 
   if (checkpoint.position === end.position) return;
   const header = { ...newHeader(folder, (last?.number ?? 0) + 1, checkpoint, {}), skippedFrom: end.position };
   if (!(await folder.createWhole(folder.pathOf(header.number), encodeFileHeader(header)))) throw fenced();
-  await recover(folder);
+  await recover(folder, requireEpoch);
 }

@@ -93,7 +93,7 @@ export class LogWriter {
   static async open(folder: LogFolder, options: LogWriterOptions): Promise<LogWriter> {
     const requireEpoch = await folder.takeEpoch();
     failpoint('log-epoch-taken');
-    return new LogWriter(folder, options, requireEpoch, await recover(folder));
+    return new LogWriter(folder, options, requireEpoch, await recover(folder, requireEpoch));
   }
 
   /** Where the log durably ends. */

@@ -35,8 +35,8 @@ export function handToLogger(groupName: string, notify: Notify): Promise<void> {
     if (!lease) return `the Logger of ${groupName} to take up its tables`;
     return lease.holding(async () => {
       const { row, folder } = await requireGroup(groupName);
-      await folder.takeEpoch();
-      await markLogged(groupName, registrations, (await recover(folder))?.end ?? fromJson<Checkpoint>(row.origin));
+      const last = await recover(folder, await folder.takeEpoch());
+      await markLogged(groupName, registrations, last?.end ?? fromJson<Checkpoint>(row.origin));
       return undefined;
     });
   }, notify);
