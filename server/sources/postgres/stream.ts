@@ -1,10 +1,12 @@
 import type { Block } from '@/server/changes/block';
 import { BlockBuilder } from '@/server/changes/block-builder';
+import { readUint32 } from '@/server/changes/byte-writer';
 import type { ChangeStream } from '@/server/changes/change-stream';
 import type { Checkpoint } from '@/server/changes/token';
 import { hasSqlState } from '@/server/databases/postgres/errors';
 import type { SessionSet } from '@/server/databases/postgres/session';
 import type { SourceSpec, StreamOptions } from '@/server/sources/source';
+import { Gathering } from './gathering';
 import { PgoutputDecoder } from './pgoutput';
 import { checkpointBefore, parseRestart, POSTGRES_EPOCH_US } from './positions';
 import { publicationName } from './publication';
@@ -21,8 +23,6 @@ const UNDEFINED_OBJECT = '42704';
 const PROGRESS_INTERVAL_MS = 5000;
 /** A transaction sent this long after its commit is backlog, and worth batching. */
 const BEHIND_US = 200_000n;
-/** Long enough to close the TCP window, after which the server joins its small packets and sends twice as fast. */
-const GATHER_MS = 20;
 /** A read smaller than this means that we are waiting on the server, not the other way round. */
 const SHORT_READ_BYTES = 60_000;
 /** While behind, a block is held open for this long at most. */
@@ -72,7 +72,7 @@ export class PostgresStream implements ChangeStream {
 
   async *#read(link: ReplicationLink, relations: RelationResolver, watchdog: Watchdog): AsyncGenerator<Block> {
     const { copy } = link;
-    const builder = new BlockBuilder();
+    const [builder, gathering] = [new BlockBuilder(), new Gathering()];
     const decoder = new PgoutputDecoder(builder, link.start);
     /** Everything before `passed` has been read, and everything before `recorded` is covered by a boundary. */
     let passed = link.start.lsn;
@@ -96,6 +96,7 @@ export class PostgresStream implements ChangeStream {
           continue;
         }
         lastData = start;
+        gathering.noteSent(readUint32(bytes, start + WAL_DATA_HEADER_BYTES - 4));
         caughtUp = false;
         const relation = decoder.decode(bytes, start + WAL_DATA_HEADER_BYTES, copy.end);
         if (relation) decoder.define(relation, await relations.resolve(relation));
@@ -118,7 +119,8 @@ export class PostgresStream implements ChangeStream {
       }
       if (behind) flushTimer ??= setTimeout(() => ((flushDue = true), copy.interrupt()), FILL_MS).unref();
       for (const block of builder.ready.splice(0)) yield { ...block, backlog: behind };
-      if (behind && copy.end < SHORT_READ_BYTES) await copy.gather(GATHER_MS);
+      if (behind && copy.end < SHORT_READ_BYTES)
+        await copy.gather(gathering.nextPauseMs(Number(sentAtUs - decoder.commitTimeUs) / 1000));
     }
   }
 }
