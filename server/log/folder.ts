@@ -6,6 +6,7 @@ import { codeOf, TailraceError } from '@/server/errors';
 import type { ArchiveConfig } from '@/server/schemas/log-settings';
 import { Archive } from './archive';
 import { DistantBytes, openOnDisk } from './bytes';
+import { failpoint } from '@/server/failpoints';
 import type { LockedKey, LogKey } from './encryption';
 import { type Extent, type FileKind, filePath, type LogBytes, type LogFiles, type LogPlace, numbersIn } from './files';
 import { FolderWatch } from './folder-watch';
@@ -125,6 +126,7 @@ export class LogFolder implements LogFiles {
     try {
       await syncPath(temporary, 'wx', content);
       await link(temporary, path);
+      failpoint('log-linked');
     } catch (error) {
       if (codeOf(error) === 'EEXIST') return false;
       throw error;

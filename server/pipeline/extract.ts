@@ -1,6 +1,7 @@
 import { once } from 'node:events';
 import { qualifiedName } from '@/server/changes/table';
 import { checkpointFor, tokensAt } from '@/server/changes/token';
+import { failpoint } from '@/server/failpoints';
 import { compileMapping } from '@/server/mapping/extraction-map';
 import { RunAgain } from '@/server/run-again';
 import { usingSource } from '@/server/sources';
@@ -68,6 +69,7 @@ async function loadAndStream(run: Run, resume: boolean): Promise<void> {
 
 async function start({ spec, target, feed, stale }: Run, resume: boolean): Promise<StartPlan> {
   const opened = await target.open();
+  failpoint('target-fenced');
   const stored = opened && (await takeSeenShapes(spec, target, opened, stale));
   const mapped = mappedShapes(spec);
   const destinations = await target.locate(mapped);

@@ -116,6 +116,7 @@ export class Load {
   async join(state: ApplicationState): Promise<ApplicationState> {
     const joined = joining(state, this.#states('loaded'));
     await this.#context.target.commit(joined);
+    failpoint('load-committed');
     return joined;
   }
 

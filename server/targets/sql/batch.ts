@@ -4,7 +4,7 @@ import type { TableShape } from '@/server/changes/table';
 import type { Position } from '@/server/changes/token';
 import type { ApplicationState } from '@/server/targets/target';
 import type { RowEdit } from './dialect';
-import { noteGarbage } from './garbage';
+import { noteGarbage } from '@/server/targets/garbage';
 import { isRefusal, type TableChange } from './planner';
 import type { RowGuard } from './row-guard';
 import type { Route } from './tables';
