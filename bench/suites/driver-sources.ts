@@ -161,8 +161,8 @@ async function measure(bench: Bench, server: Server, perUow: number, changes: nu
 
 const suite: Suite = async (bench) => {
   for (const server of SERVERS.filter(({ name }) => bench.wants(name))) {
-    await measure(bench, server, 10, 10 * bench.sized(20_000));
-    await measure(bench, server, 1, bench.sized(100_000));
+    await measure(bench, server, 10, 10 * bench.sized(12_000));
+    await measure(bench, server, 1, bench.sized(60_000));
   }
 };
 export default suite;

@@ -12,9 +12,7 @@ import type { TableShape } from './table';
 import { type Checkpoint, LAST_INDEX } from './token';
 
 const NONE = -1;
-/** A DataView writes a bigint several times faster than a Buffer does. */
-const TIME = new DataView(new ArrayBuffer(8));
-const TIME_BYTES = Buffer.from(TIME.buffer);
+const TIME_BYTES = 8;
 
 /**
  * Writes records and cuts them into blocks.
@@ -30,7 +28,9 @@ export class BlockBuilder {
   #boundary = NONE;
   #boundaryEnd = 0;
   /** The open UOW's time and position, which its Commit repeats. */
-  readonly #uowHeader = new ByteWriter(64);
+  #uowHeader = new Uint8Array(0);
+  /** It writes a bigint several times faster than a Buffer does. */
+  #uowHeaderView = new DataView(this.#uowHeader.buffer);
   #uow = 0;
   readonly #nextIndex: number[] = [];
   readonly #uowOfIndex: number[] = [];
@@ -110,19 +110,24 @@ export class BlockBuilder {
   }
 
   #setHeader(position: Uint8Array, timeUs: bigint): void {
-    const header = this.#uowHeader;
-    TIME.setBigInt64(0, timeUs);
-    header.length = 0;
-    header.copy(TIME_BYTES);
-    header.uint8(position.length);
-    header.copy(position);
+    if (this.#uowHeader.length !== TIME_BYTES + 1 + position.length) {
+      this.#uowHeader = new Uint8Array(TIME_BYTES + 1 + position.length);
+      this.#uowHeaderView = new DataView(this.#uowHeader.buffer);
+    }
+    this.#uowHeaderView.setBigInt64(0, timeUs);
+    this.#uowHeader[TIME_BYTES] = position.length;
+    this.#uowHeader.set(position, TIME_BYTES + 1);
   }
 
   #startBoundary(kind: RecordKind, restart: Uint8Array): void {
     this.#startRecord(kind);
-    this.out.copy(this.#uowHeader.bytes, 0, this.#uowHeader.length);
-    this.out.uint32(restart.length);
-    this.out.copy(restart);
+    const { out } = this;
+    const lengthAt = out.length + this.#uowHeader.length;
+    const bytes = out.reserve(this.#uowHeader.length + 4 + restart.length);
+    bytes.set(this.#uowHeader, out.length);
+    writeUint32(bytes, lengthAt, restart.length);
+    bytes.set(restart, lengthAt + 4);
+    out.length = lengthAt + 4 + restart.length;
   }
 
   #endBoundary(): void {

@@ -53,9 +53,7 @@ export async function connectDb2(address: Db2Address, driver?: IbmDb): Promise<S
   let running: Promise<unknown> = Promise.resolve();
   let cursor: Cursor | null = null;
   const run = <Result>(call: () => Promise<Result>) =>
-    closing
-      ? fail({ message: 'the connection was closed' })
-      : (running = call()).then((result) => result as Result, fail);
+    closing ? fail({ message: 'the connection was closed' }) : (running = call()).catch(fail);
 
   /** Row by row inside the driver: its block fetch cuts long values, and its `query` prints errors to standard output. */
   async function* fetch(sql: string, fetchMode: number): AsyncGenerator<unknown[]> {

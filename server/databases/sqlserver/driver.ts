@@ -96,7 +96,7 @@ export async function connectSqlServer(address: Address): Promise<Session> {
         request.pause();
         wake();
       });
-      request.on('error', (error) => (failure ??= error)).on('done', () => end());
+      request.on('error', (error: unknown) => (failure ??= error)).on('done', () => end());
       connection!.once('end', onLoss);
       try {
         send(request, sql, values).catch(end);

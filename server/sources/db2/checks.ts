@@ -4,7 +4,7 @@ import { uncapturedColumns } from '@/server/sources/change-tables/layouts';
 import { quoteName, quoteTable, refusalOf } from '@/server/sources/driver/session';
 import { checkColumns, COLUMN_CHECKS, fault } from '@/server/sources/driver/tables';
 import type { TableSelection } from '@/server/sources/source';
-import { type Control, isNamed, NO_JOURNAL_SIGNALS, restartFault } from './control';
+import { type Control, isNamed, NO_JOURNAL_SIGNALS, restartFault } from './control-tables';
 import {
   ADD_COLUMN_FIX,
   readRegisteredTable,

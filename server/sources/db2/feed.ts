@@ -8,7 +8,7 @@ import type { Route } from '@/server/sources/driver/change-writer';
 import { placed } from '@/server/sources/driver/faults';
 import { type Cell, quoteName, quoteTable } from '@/server/sources/driver/session';
 import { type DriverColumn, RowReader } from '@/server/sources/driver/tables';
-import { bits, type Control, type Registration } from './control';
+import { bits, type Control, type Registration } from './control-tables';
 
 const [COMMIT, INTENT, OPERATION] = ['c.IBMSNAP_COMMITSEQ', 'c.IBMSNAP_INTENTSEQ', 'c.IBMSNAP_OPERATION'];
 type Head = [commit: Position, intent: string, operation: string | null];

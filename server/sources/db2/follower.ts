@@ -5,7 +5,7 @@ import { type CommitFacts, type Feed, type Follower, later, type Range } from '@
 import { APPLY_FIX, tableGap } from '@/server/sources/driver/faults';
 import { buildShape, chosenColumns, fault } from '@/server/sources/driver/tables';
 import type { CapturedTable, SourceHealth, SourceSpec } from '@/server/sources/source';
-import { CAPTURE_FIX, type Control, type Registration } from './control';
+import { CAPTURE_FIX, type Control, type Registration } from './control-tables';
 import { CdTable } from './feed';
 import type { PruningHolds } from './holds';
 import { ADD_COLUMN_FIX, readRegisteredTable, registerFix, registrationFault } from './registered-table';

@@ -4,7 +4,7 @@ import type { Position } from '@/server/changes/token';
 import type { Holds } from '@/server/sources/change-tables/method';
 import { gap } from '@/server/sources/driver/faults';
 import { quoteText } from '@/server/sources/driver/session';
-import { bits, type Control, isNamed } from './control';
+import { bits, type Control, isNamed } from './control-tables';
 
 const SERVER = "'TAILRACE'";
 const LOAD_PREFIX = 'LOAD-';

@@ -10,7 +10,7 @@ import { quoteName, quoteTable, type Sessions } from '@/server/sources/driver/se
 import { buildShape, chosenColumns, RowReader } from '@/server/sources/driver/tables';
 import type { CapturedTable, Notify, SourceSpec, TableSelection } from '@/server/sources/source';
 import { checkDb2 } from './checks';
-import { CAPTURE_FIX, type Control, isNamed, type Registration } from './control';
+import { CAPTURE_FIX, type Control, isNamed, type Registration } from './control-tables';
 import { Db2Follower } from './follower';
 import { PruningHolds } from './holds';
 import { readRegisteredTable, registerFix } from './registered-table';

@@ -3,7 +3,7 @@ import { type Db2Table, findTable } from '@/server/databases/db2/catalog';
 import { digestOf } from '@/server/sources/change-tables/layouts';
 import { missingTable } from '@/server/sources/driver/faults';
 import { quoteTable } from '@/server/sources/driver/session';
-import type { Control, Registration } from './control';
+import type { Control, Registration } from './control-tables';
 
 /** A source table with only the columns that its CD table has. */
 export interface RegisteredTable extends Db2Table {

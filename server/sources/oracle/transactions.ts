@@ -15,7 +15,7 @@ const PIECE_OVERHEAD_BYTES = 160;
 interface Transaction {
   sequence: number;
   start: Scn;
-  changes?: ChangeStack<Piece>;
+  changes: ChangeStack<Piece> | undefined;
   /** Matters only if the transaction commits and is delivered. */
   fault?: { table: number; error: Unreadable };
 }
@@ -91,7 +91,7 @@ export class Transactions {
     }
     // A START with no id never ends.
     if (code === Code.Start && key === 0 && sequence === 0) return;
-    if (!transaction) this.#open.set(key, (transaction = { sequence, start: scn }));
+    if (!transaction) this.#open.set(key, (transaction = { sequence, start: scn, changes: undefined }));
     const table = code === Code.Start ? undefined : this.#tables.get(owner!)?.get(name!);
     if (!table || (code === Code.LobLocator && !sql)) return;
     const changes = (transaction.changes ??= this.#buffer.open());

@@ -2,7 +2,7 @@ import { createRequire } from 'node:module';
 import { onTestFinished } from 'vitest';
 import { parseDb2Url } from '@/server/databases/db2/connection-url';
 import { connectDb2, type IbmDb } from '@/server/databases/db2/driver';
-import { bits, Control } from '@/server/sources/db2/control';
+import { bits, Control } from '@/server/sources/db2/control-tables';
 import { Sessions } from '@/server/sources/driver/session';
 import { newId, type SourceDatabase, sqlOf } from '../contract-adapter';
 import { closingWithTest, type LiveUrls, stepsOn } from './live';

@@ -33,8 +33,8 @@ export async function liveOracle({ url, adminUrl }: LiveUrls): Promise<SourceDat
     },
     connect: async () => stepsOn(await open(`CURRENT_SCHEMA = ${schema}`)),
     async loseLog() {
-      for (const _group of await root.query('SELECT group# FROM v$log'))
-        await root.query('ALTER SYSTEM ARCHIVE LOG CURRENT');
+      const groups = await root.query('SELECT group# FROM v$log');
+      for (let left = groups.length; left > 0; left--) await root.query('ALTER SYSTEM ARCHIVE LOG CURRENT');
       await root.query(`BEGIN
         FOR old IN (SELECT REGEXP_SUBSTR(name, '[^/]+$') AS file_name FROM v$archived_log WHERE name IS NOT NULL) LOOP
           BEGIN UTL_FILE.FREMOVE('TAILRACE_ARCHIVE', old.file_name); EXCEPTION WHEN UTL_FILE.INVALID_OPERATION THEN NULL; END;

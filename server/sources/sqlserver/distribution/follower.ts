@@ -1,7 +1,14 @@
 import { isDeepStrictEqual } from 'node:util';
 import { type Position, toHex } from '@/server/changes/token';
 import { Layouts, tableIdOf } from '@/server/sources/change-tables/layouts';
-import type { Change, CommitFacts, Feed, Follower, Range } from '@/server/sources/change-tables/method';
+import {
+  type Change,
+  type CommitFacts,
+  type Feed,
+  type Follower,
+  later,
+  type Range,
+} from '@/server/sources/change-tables/method';
 import { Unreadable } from '@/server/sources/driver/canonical';
 import { APPLY_FIX, placed, tableGap } from '@/server/sources/driver/faults';
 import type { Cell } from '@/server/sources/driver/session';
@@ -82,6 +89,8 @@ export class DistributionFollower implements Follower {
 
   async *#read(range: Range): Feed {
     let previous: Command | undefined;
+    // Past this, every command is wanted.
+    let start: Position | undefined = this.tables.map(({ since }) => since).reduce(later, range.after);
     for await (const commands of joinCommands(this.distributor.browse(range))) {
       const changes: Change[] = [];
       for (const command of commands) {
@@ -90,7 +99,8 @@ export class DistributionFollower implements Follower {
         // A negative type is a step of a snapshot for a new subscriber.
         if (!reader || (row[TYPE] as number) < 0) continue;
         const { route } = reader;
-        if (commit <= range.after || commit <= this.tables[route.handle]!.since) continue;
+        if (start && commit > start) start = undefined;
+        if (start && commit <= later(range.after, this.tables[route.handle]!.since)) continue;
         try {
           requireRowChange(command, previous);
           let call = parseCall(text, this.#doublesQuotes ? 'doubled' : 'plain');
@@ -162,9 +172,15 @@ function requireRowChange({ commit, firstId, row }: Command, previous: Command |
   for (let at = LSN_BYTES; at < sequence.length; at++) {
     if (sequence[at] !== 0) throw new Unreadable('the Log Reader Agent has split its transaction (-MaxCmdsInTran)');
   }
-  if (previous && (commit < previous.commit || (commit === previous.commit && firstId <= previous.firstId))) {
+  if (previous && (commit === previous.commit ? firstId <= previous.firstId : commit < previous.commit)) {
     throw new Unreadable('its command came out of order');
   }
+}
+
+/** For ten bytes, a loop beats the call into `Buffer.equals`. */
+function isSame(a: Buffer, b: Buffer): boolean {
+  for (let at = LSN_BYTES - 1; at >= 0; at--) if (a[at] !== b[at]) return false;
+  return true;
 }
 
 /** A long command spans rows. */
@@ -176,7 +192,8 @@ async function* joinCommands(batches: AsyncIterable<Cell[][]>): AsyncGenerator<C
     for (const row of rows) {
       const id = row[COMMAND_ID] as number;
       const text = (row[TEXT] as string | null) ?? '';
-      if (!sequence.equals(row[SEQUENCE] as Buffer)) commit = toHex((sequence = row[SEQUENCE] as Buffer), 0, LSN_BYTES);
+      if (!isSame(sequence, row[SEQUENCE] as Buffer))
+        commit = toHex((sequence = row[SEQUENCE] as Buffer), 0, LSN_BYTES);
       if (open?.commit === commit && open.row[ARTICLE] === row[ARTICLE] && (partial || id === open.lastId)) {
         open.text += text;
         open.lastId = id;

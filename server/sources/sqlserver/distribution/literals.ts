@@ -52,12 +52,14 @@ export function literalReader({ typeName, bytes, scale }: NativeType): Reader | 
 export type Quoting = 'doubled' | 'plain';
 
 export interface Call {
+  /** As it is spelt, perhaps with a blank after it. */
   procedure: string;
   arguments: Argument[];
   /** Some text is `isDoubtful`. */
   doubtful: boolean;
 }
 
+const HEAD = /\{CALL (?:\[[^\]]*(?:\]\][^\]]*)*\]|[\w.])+ ?\(/y;
 const [QUOTE, COMMA, LETTER_N] = [0x27, 0x2c, 0x4e];
 
 /** Where quotes are not doubled, text with a quote, or that starts with a comma, may be pieces of other arguments. */
@@ -65,11 +67,11 @@ export const isDoubtful = (argument = '') => argument.includes("'", 1) || argume
 
 /** Reads `{CALL procedure (a,b,c)}`. Undefined if it is not of that form. */
 export function parseCall(command: string, quoting: Quoting): Call | undefined {
-  const head = /^\{CALL ((?:\[[^\]]*(?:\]\][^\]]*)*\]|[\w.])+) ?\(/.exec(command);
-  if (!head || !command.endsWith(')}')) return undefined;
+  HEAD.lastIndex = 0;
+  if (!HEAD.test(command) || !command.endsWith(')}')) return undefined;
   const end = command.length - 2;
-  const call: Call = { procedure: head[1]!, arguments: [], doubtful: false };
-  for (let at = head[0].length; at <= end; at++) {
+  const call: Call = { procedure: command.slice('{CALL '.length, HEAD.lastIndex - 1), arguments: [], doubtful: false };
+  for (let at = HEAD.lastIndex; at <= end; at++) {
     if (command.charCodeAt(at) === LETTER_N && command.charCodeAt(at + 1) === QUOTE) at++;
     const start = at;
     if (command.charCodeAt(at) !== QUOTE) {
