@@ -73,6 +73,21 @@ describe.skipIf(missing('postgres-18'))('crashes', () => {
     await flow.expectSame('orders', 'trail');
   });
 
+  test("a predecessor's fence that arrives late is taken back, but one that keeps coming stops the worker", async () => {
+    const flow = await createFlow(ORDERS + TRAIL);
+    const fenceAndWait = async () => {
+      await flow.target.run('UPDATE _tailrace_applications SET epoch = epoch + 1');
+      await flow.source.run('UPDATE orders SET amount = amount + 1');
+      return flow.tailrace.attempt('wait', 'copy', '--timeout', '90');
+    };
+    await flow.apply();
+    flow.tailrace.start();
+    await flow.tailrace.wait('copy');
+    for (let round = 0; round < 2; round++) expect(await fenceAndWait()).toMatchObject({ code: 0 });
+    await flow.expectSame('orders', 'trail');
+    expect(await fenceAndWait()).toMatchObject({ code: 1, stderr: expect.stringContaining('has taken over') });
+  });
+
   test('workers outlast a crash of the database server, and its password changing', async () => {
     const flow = await createFlow(ORDERS + TRAIL);
     const { server } = flow.source;

@@ -189,6 +189,22 @@ test('a new writer fences out the old one, whose later writes nobody sees', asyn
   expect((await readLog(folder)).changes.map(({ after }) => after?.id)).toEqual(['1', '2', '3']);
 });
 
+test("a writer that hangs after taking its epoch does not seal its successor's file when it wakes", async () => {
+  const folder = await newFolder();
+  const takeEpoch = folder.takeEpoch.bind(folder);
+  let next!: Awaited<ReturnType<typeof openWriter>>;
+  vi.spyOn(folder, 'takeEpoch').mockImplementationOnce(async () => {
+    const requireEpoch = await takeEpoch();
+    next = await openWriter(folder);
+    await next.writeUows(2);
+    return requireEpoch;
+  });
+  const woken = await openWriter(folder).catch(toProblem);
+  await next.writeUows(2);
+  expect(numbersOf(await readLog(folder))).toEqual(range(1, 4));
+  expect(woken).toMatchObject({ code: 'fenced' });
+});
+
 test('of writers that start together, at most one gets to write', async () => {
   const folder = await newFolder();
   const opened = await Promise.allSettled(range(1, 4).map(() => openWriter(folder)));
