@@ -37,6 +37,7 @@ export interface Change {
 }
 
 export interface Uow {
+  large: boolean;
   /** Inserts that wait for no other transaction. */
   opening: string[];
   /** The statements that must follow the commit of the UOW before. */
@@ -123,6 +124,6 @@ export class Bank {
     }
     const { accounts, entries, receipts } = this.history;
     const lengths = { accounts: accounts.length, entries: entries.length, receipts: receipts.length };
-    return { opening, closing, changes, state: [...this.#state.values()], lengths };
+    return { large, opening, closing, changes, state: [...this.#state.values()], lengths };
   }
 }

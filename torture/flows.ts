@@ -25,12 +25,12 @@ export const FLOWS: Flow[] = (['postgres', 'mysql'] as const).flatMap((source) =
   flow(source, source, true),
 ]);
 
-/** Files are switched and expire within seconds, so that faults meet both. */
+/** Files are switched and expire soon, so that faults meet both. */
 export function groupConfig(source: Engine, flows: Flow[]): object {
   return {
     connection: source,
     fileSwitch: { records: 100 },
-    retention: { days: 30 / 86_400 },
+    retention: { days: 60 / 86_400 },
     ...(flows.every((flow) => flow.source !== source || flow.realTime) && { mode: 'batch' }),
     ...(source === 'postgres'
       ? { tables: [{ name: 'public.entries', replicaIdentity: 'full' }, 'public.*'] }

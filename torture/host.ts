@@ -1,4 +1,4 @@
-import { type Environment, type Installation, type Invocation, readProc } from '@/demo/installation';
+import { type Installation, type Invocation, readProc } from '@/demo/installation';
 import { until } from './until';
 
 /** A supervisor doubles its delay for a worker that keeps dying younger than 10 s. */
@@ -71,13 +71,12 @@ export class Host {
 
   constructor(
     readonly installation: Installation,
-    readonly env: Environment,
     readonly events: { onOutput(text: string): void; onDeath(): void },
   ) {}
 
   /** Any earlier Listener stays as it is. */
   startListener(): void {
-    this.#listeners.add((this.listener = new Listener(this.installation.start(this.env))));
+    this.#listeners.add((this.listener = new Listener(this.installation.start())));
     this.#lives.clear();
     this.#timer ??= setInterval(() => this.#watch(), WATCH_MS);
   }

@@ -58,10 +58,8 @@ export class Nemesis {
   }
 
   #isOpen({ victim, needs = [] }: Fault): boolean {
-    const { rig, host } = this.scene;
     if ([victim.name, ...needs].some((name) => this.#busy.has(name))) return false;
-    if (rig.workers.some((worker) => worker === victim)) return host.canTakeMore(victim.name);
-    return victim.flows.some(({ worker }) => host.canTakeMore(worker));
+    return victim.flows.some(({ worker }) => this.scene.host.canTakeMore(victim.worker ?? worker));
   }
 
   #start(kind: string, fault: Fault): void {

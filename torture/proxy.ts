@@ -44,6 +44,7 @@ export class Proxy {
   readonly #links = new Set<Link>();
   readonly #listener = createServer({ noDelay: true }, (client) => this.#accept(client));
   #held: Direction[] = [];
+  #trigger?: { request: RegExp; direction: Direction };
 
   private constructor(readonly port: number) {}
 
@@ -69,8 +70,13 @@ export class Proxy {
     for (const link of this.#links) this.#holdLink(link);
   }
 
+  /** Starts to hold as soon as a request matches, read as Latin-1. */
+  holdAt(request: RegExp, direction: Direction): void {
+    this.#trigger = { request, direction };
+  }
+
   release(): void {
-    this.#held = [];
+    [this.#held, this.#trigger] = [[], undefined];
     for (const link of this.#links) for (const lane of [link.requests, link.replies]) lane.release();
   }
 
@@ -106,6 +112,11 @@ export class Proxy {
 
   #accept(client: Socket): void {
     const server = connect({ host: loopback, port: this.upstream, noDelay: true });
+    client.on('data', (bytes: Buffer) => {
+      if (!this.#trigger?.request.test(bytes.toString('latin1'))) return;
+      this.hold(this.#trigger.direction);
+      this.#trigger = undefined;
+    });
     const link = { client, server, requests: new Lane(client, server), replies: new Lane(server, client) };
     this.#links.add(link);
     this.#holdLink(link);

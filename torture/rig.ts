@@ -21,6 +21,8 @@ export type Role = 'source' | 'target' | 'broker' | 'metadata';
 export interface Victim {
   name: string;
   flows: Flow[];
+  /** The worker that dies of its faults, if that is a Logger and not the flows' own. */
+  worker?: string;
 }
 
 export interface Worker extends Victim {
@@ -97,7 +99,8 @@ export class Rig {
 
   async #startSource(engine: Engine): Promise<void> {
     const flows = this.flows.filter(({ source }) => source === engine);
-    const victim = { name: `${engine} source`, role: 'source', flows } as const;
+    const worker = flows.every(({ realTime }) => realTime) ? undefined : loggerOf(engine);
+    const victim = { name: `${engine} source`, role: 'source', flows, worker } as const;
     const database = await this.#startDatabase(engine, victim);
     await runOnce(database, undefined, `CREATE DATABASE ${BANK_DATABASE}`);
     await runOnce(database, BANK_DATABASE, CREATE_TABLES);
@@ -161,7 +164,8 @@ export class Rig {
     for (const { name, captureId } of groups as { name: Engine; captureId: string }[]) {
       const flows = this.flows.filter(({ source, realTime }) => source === name && !realTime);
       const folder = join(this.installation.home, 'logs', captureId);
-      if (flows.length > 0) this.workers.push({ name: loggerOf(name), kind: 'log', flows, folder });
+      if (flows.length > 0)
+        this.workers.push({ name: loggerOf(name), worker: loggerOf(name), kind: 'log', flows, folder });
     }
     for (const flow of this.flows) {
       const folder = flow.target === 'files' ? join(this.#filesFolder, flow.name) : undefined;

@@ -27,7 +27,8 @@ export async function torture(options: RunOptions, results: Results): Promise<vo
   const installation = await Installation.create();
   const rig = new Rig(installation, options.flows, options.seed);
   const env = { NODE_OPTIONS: `--import ${PRELOAD.href}`, TORTURE_ORDERS: rig.orders, FSYNC_RECORDS: rig.disk.records };
-  const host = new Host(installation, options.soak ? {} : env, {
+  if (!options.soak) Object.assign(installation.env, env);
+  const host = new Host(installation, {
     onOutput: (text) => results.logListener(text),
     onDeath: () => results.found('died', 'the Listener', 'It ended by itself. See listener.log.'),
   });

@@ -92,7 +92,7 @@ export class Watch {
     }
   }
 
-  /** No fault here should need a person. One that does is a finding, and the run then plays that person. */
+  /** No fault here should need a person. One that does is a finding, and the run plays that person once. */
   async #lookAfterWorkers(): Promise<void> {
     const { rig, results } = this;
     while (!(await until(() => this.#stopped, QUIET_MS / 4, 100))) {
@@ -100,7 +100,8 @@ export class Watch {
       if (quiet.length === 0) continue;
       const workers = await rig.installation.status().catch(() => []);
       for (const { kind, name, error } of workers.filter(({ state }) => state === 'failed')) {
-        results.found('stopped', `${kind} ${name}`, error ?? '');
+        const again = results.findings.some(({ message }) => message === error);
+        results.found(again ? 'stuck' : 'stopped', `${kind} ${name}`, error ?? '');
         await rig.installation.attempt('restart', name);
       }
       for (const [flow, { checker, movedMs, lastError }] of quiet) {

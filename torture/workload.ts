@@ -15,6 +15,7 @@ export class Workload {
   lastError?: string;
   readonly #sessions: [Session, Session];
   #stopped = false;
+  #hurryTo = 0;
   #running?: Promise<void>;
 
   constructor(
@@ -30,6 +31,11 @@ export class Workload {
     this.#running = this.#run(new Random(seed, 'workload'), 1000 / uowsPerSecond);
   }
 
+  /** Drops its pauses until the next large UOW is committed. */
+  hurry(): void {
+    for (this.#hurryTo = this.committed + 3; !this.bank.uow(this.#hurryTo).large;) this.#hurryTo++;
+  }
+
   async stop(): Promise<void> {
     this.#stopped = true;
     await this.#running;
@@ -43,7 +49,7 @@ export class Workload {
         inDoubt = false;
         const before = this.committed;
         await this.#round(random.below(8));
-        await sleep(random.below(2 * meanPauseMs * (this.committed - before)));
+        if (this.committed >= this.#hurryTo) await sleep(random.below(2 * meanPauseMs * (this.committed - before)));
       } catch (error) {
         [inDoubt, this.lastError] = [true, messageOf(error)];
         for (const session of this.#sessions) session.close();

@@ -74,7 +74,7 @@ describe('the proxy', () => {
       client.write('commit');
       await expect.poll(() => proxy.holding).toBe(true);
     };
-    return { proxy, seen, send, reset: once(client, 'error') };
+    return { proxy, seen, client, send, reset: once(client, 'error') };
   }
 
   test('holds data up, and can lose a reply', async () => {
@@ -90,13 +90,17 @@ describe('the proxy', () => {
   });
 
   test('can deliver a request after its client was cut off', async () => {
-    const { proxy, seen, send, reset } = await echoThroughProxy();
-    await send('requests');
+    const { proxy, seen, client, reset } = await echoThroughProxy();
+    proxy.holdAt(/commit/, 'requests');
+    client.write('begin');
+    await expect.poll(() => seen.client).toBe('begin');
+    client.write('commit');
+    await expect.poll(() => proxy.holding).toBe(true);
     const deliver = proxy.cutClients();
     await reset;
-    expect(seen.server).toBe('');
+    expect(seen.server).toBe('begin');
     deliver();
-    await expect.poll(() => seen.server).toBe('commit');
+    await expect.poll(() => seen.server).toBe('begincommit');
   });
 });
 

@@ -29,13 +29,14 @@ const PATIENCE_MS = 8000;
 
 /** Tells a worker to freeze at a failpoint. Resolves with its process once it has, unless the time runs out first. */
 export async function freezeAt(
-  { rig: { orders }, host }: Scene,
+  { rig: { orders, workloads }, host }: Scene,
   worker: Worker,
   step: string,
-  timeoutMs = step === RARE_STEP ? 2 * PATIENCE_MS : PATIENCE_MS,
+  timeoutMs = PATIENCE_MS,
 ): Promise<Process | undefined> {
   const name = `${worker.name}@${step}`;
   writeFileSync(join(orders, name), '');
+  if (step === RARE_STEP) workloads.get(worker.flows[0]!.source)!.hurry();
   const restarted = START_STEPS.includes(step) && host.worker(worker.name)?.kill();
   await Promise.all([restarted, until(() => !existsSync(join(orders, name)), timeoutMs)]);
   rmSync(join(orders, name), { force: true });

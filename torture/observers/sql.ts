@@ -1,5 +1,5 @@
 import { STATE_TABLE } from '@/server/targets/sql/fence';
-import type { ApplicationState } from '@/server/targets/target';
+import type { ApplicationState, TableState } from '@/server/targets/target';
 import { type Bank, describe, TABLES } from '@/torture/bank';
 import { Checker } from '@/torture/checker';
 import type { Rows, Session } from '@/torture/databases';
@@ -34,8 +34,10 @@ export class SqlObserver implements Observer {
   }
 
   async #isLoaded(): Promise<boolean> {
-    const [[row]] = (await this.session.run(`SELECT tables FROM ${STATE_TABLE}`)) as [Rows];
+    const [[row]] = (await this.session.run(`SELECT position, tables FROM ${STATE_TABLE}`)) as [Rows];
     const tables = Object.values(JSON.parse((row?.tables as string | null) ?? '{}') as ApplicationState['tables']);
-    return tables.length === TABLES.length && tables.every(({ phase }) => phase === 'streaming');
+    const isWhole = ({ phase, lenientUntil = '' }: TableState) =>
+      phase === 'streaming' && lenientUntil <= (row!.position as string);
+    return tables.length === TABLES.length && tables.every(isWhole);
   }
 }

@@ -1,4 +1,4 @@
-// Preloaded into workers: notes in the folder FSYNC_RECORDS what each fsync made durable. torture/disk.ts reads it.
+// Preloaded: notes in the folder FSYNC_RECORDS what each fsync made durable. torture/disk.ts reads it.
 import { fstatSync, linkSync, lstatSync, readdirSync, renameSync, writeFileSync } from 'node:fs';
 import { open } from 'node:fs/promises';
 import { join } from 'node:path';
