@@ -1,14 +1,17 @@
-// npm runs this when it installs Tailrace from a git URL, and also after `npm ci` in a checkout, which needs no build.
+// npm runs this when it takes Tailrace from a git URL, and also after `npm ci` in a checkout, which needs no build.
 import { spawnSync } from 'node:child_process';
 import { realpathSync } from 'node:fs';
 import { sep } from 'node:path';
 
+const { INIT_CWD, npm_config_global: global, _PACOTE_NO_PREPARE_: gitUrl } = process.env;
 const root = realpathSync(new URL('..', import.meta.url));
-const calledFrom = realpathSync(process.env.INIT_CWD ?? root);
 
-if (!`${calledFrom}${sep}`.startsWith(`${root}${sep}`)) {
-  // Under `npm install --global`, the build's own tools would be installed globally too.
-  const env = { ...process.env, npm_config_global: 'false', npm_config_location: 'project' };
+if (gitUrl && global === 'true') {
+  // npm passes --global on to the build's own installation, which leaves a link to a clone that it then deletes.
+  console.error('npm cannot build a git URL and install it globally in one step.');
+  console.error('Fix: npm install -g "./$(npm pack --silent git+URL)"');
+  process.exitCode = 1;
+} else if (!`${realpathSync(INIT_CWD ?? root)}${sep}`.startsWith(`${root}${sep}`)) {
   const build = ['scripts/bootstrap.js', 'scripts/build.ts', '--clean'];
-  process.exitCode = spawnSync(process.execPath, build, { cwd: root, env, stdio: ['ignore', 2, 2] }).status ?? 1;
+  process.exitCode = spawnSync(process.execPath, build, { cwd: root, stdio: ['ignore', 2, 2] }).status ?? 1;
 }

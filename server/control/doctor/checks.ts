@@ -8,6 +8,7 @@ import { type Definitions, readStoredDefinitions } from '@/server/control/config
 import { planConfig } from '@/server/control/config/plan';
 import { joinSecrets } from '@/server/control/config/secret-values';
 import { homeFolder, packageRoot } from '@/server/control/home';
+import { logRoot } from '@/server/control/hosts/this-host';
 import { metadata } from '@/server/control/metadata';
 import { readiness } from '@/server/control/metrics/health';
 import { keyFile } from '@/server/control/secrets';
@@ -94,8 +95,7 @@ async function homeChecks(): Promise<Check[]> {
   const isExposed = async (path: string) => existsSync(path) && ((await stat(path)).mode & 0o004) !== 0;
   const secrets = [keyFile(), join(home, 'metadata.db')];
   const exposed = (await Promise.all(secrets.map(async (path) => ((await isExposed(path)) ? [path] : [])))).flat();
-  const logs = process.env.TAILRACE_LOG_DIR;
-  const disks = (logs && existsSync(logs) ? [home, logs] : [home]).map(async (folder) => {
+  const disks = (process.env.TAILRACE_LOG_DIR ? [home, logRoot()] : [home]).map(async (folder) => {
     const { bavail, bsize } = await statfs(folder);
     const message = `${folder} has ${formatBytes(bavail * bsize)} free.`;
     const fix = 'Free some space, or keep log files for a shorter time.';
