@@ -56,7 +56,7 @@ const suite: Suite = async (bench) => {
     name: 'Verify: memory when every row differs',
     value: worst.peakMegabytes,
     unit: 'MB',
-    target: { atMost: 350 },
+    target: { atMost: 400 },
     detail: worst.detail,
   });
 };

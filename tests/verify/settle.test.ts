@@ -148,7 +148,7 @@ describe('a comparison', () => {
       }
       expect(target.sorted).toEqual(source.sorted);
     });
-    await fc.assert(property, { seed: 8, numRuns: Number(process.env.RUNS ?? 60) });
+    await fc.assert(property, { seed: 8, numRuns: 80 });
   });
 
   test('reports a change that the log lacks, and knows that no mend would last', async () => {

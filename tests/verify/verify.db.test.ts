@@ -55,7 +55,7 @@ describe.skipIf(missing('postgres-18', 'mysql-8.4'))('verify and cutover', () =>
     await flow.wait();
     const stopWriting = await keepWriting(flow.source, orderTraffic);
     let pendingChanges = 0;
-    for (let round = 0; round < Number(process.env.RUNS ?? 3); round++) {
+    for (let round = 0; round < 3; round++) {
       const verdict = await flow.verify();
       expect(differences(verdict)).toEqual({});
       pendingChanges += verdict.pendingChanges;

@@ -33,8 +33,8 @@ export class ComparedTable {
   readonly hasher: RowHasher;
   /** The column that marks a row as deleted, or -1. */
   readonly deletedAt: number;
-  /** Among the changes that have yet to reach the target. */
-  readonly pending = { truncates: 0, removals: 0, updates: 0 };
+  /** Among the changes that have yet to reach the target. `keys` are those that they touch, as JSON, while they are few. */
+  readonly pending = { truncates: 0, removals: 0, updates: 0, keys: new Set() as Set<string> | undefined };
   /** Those changes are applied by key, whether or not their rows are there. */
   lenient = false;
   readonly #guard: RowGuard | undefined;
@@ -80,6 +80,10 @@ export class ComparedTable {
 
   get isKeyed(): boolean {
     return this.shape.key.length > 0;
+  }
+
+  get isGuarded(): boolean {
+    return this.#guard !== undefined;
   }
 
   /** A source row as the value policies change it, if they do. Throws if the target cannot hold it. */

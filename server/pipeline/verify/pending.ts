@@ -18,6 +18,8 @@ export const Noted = { Source: 0, Target: 1, Insert: 2, Update: 3, Delete: 4, Mo
 
 /** These are all settled in memory together. */
 const MAX_MOVES = 50_000;
+/** Of the keys that are listed, over all tables. */
+const MAX_KEY_BYTES = 1 << 20;
 
 /** Calls `visit` for each change that the target would be given after `state`, up to a position. */
 export async function visitUndelivered(
@@ -46,6 +48,7 @@ export class PendingChanges {
   readonly touched = new KeySet();
   readonly #moved = new KeySet();
   #moves = 0;
+  #keyBytes = 0;
   readonly #byName: Map<string, ComparedTable>;
   readonly #byShape = new Map<TableShape, ComparedTable>();
 
@@ -80,20 +83,30 @@ export class PendingChanges {
   };
 
   #note(table: ComparedTable, kind: number, bytes: Buffer): void {
-    const { number, pending, hasher } = table;
-    const hash = hasher.hashKey(bytes, 0);
-    this.touched.add(hash);
+    const { number, pending } = table;
+    const hash = this.#touch(table, bytes);
     if (kind === Noted.Update) pending.updates++;
     else if (kind !== Noted.Insert) pending.removals++;
     this.notes.add({ kind, table: number, hash, truncates: pending.truncates, bytes, start: 0, end: bytes.length });
   }
 
+  /** Returns the hash of the row's key. */
+  #touch({ pending, shape, hasher }: ComparedTable, bytes: Buffer): number {
+    if (this.#keyBytes > MAX_KEY_BYTES) pending.keys = undefined;
+    if (pending.keys) {
+      const values = readRow(bytes, 0);
+      const key = JSON.stringify(shape.key.map((at) => values[at]));
+      if (!pending.keys.has(key)) this.#keyBytes += key.length;
+      pending.keys.add(key);
+    }
+    const hash = hasher.hashKey(bytes, 0);
+    this.touched.add(hash);
+    return hash;
+  }
+
   #move(table: ComparedTable, old: Buffer, row: Buffer): void {
     if (++this.#moves > MAX_MOVES) throw this.#behind(`Over ${MAX_MOVES} rows have had their keys changed`);
-    for (const hash of [old, row].map((bytes) => table.hasher.hashKey(bytes, 0))) {
-      this.touched.add(hash);
-      this.#moved.add(hash);
-    }
+    for (const bytes of [old, row]) this.#moved.add(this.#touch(table, bytes));
     this.#note(table, Noted.Move, Buffer.concat([old, row]));
   }
 

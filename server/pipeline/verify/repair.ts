@@ -30,7 +30,7 @@ export function repair(spec: ExtractSpec, options: CompareOptions): Promise<Verd
     const state = requireDelivered(spec, await connection.readState());
     const mends = new Mends();
     try {
-      const verdict = await compare(spec, { ...options, onFinding: mends.add });
+      const verdict = await compare(spec, { ...options, expectsDifferences: true, onFinding: mends.add });
       await connection.control('BEGIN');
       await untilAborted(options.signal, mends.apply(connection, options));
       const tables = { ...state.tables };

@@ -28,9 +28,8 @@ export class RowHasher {
   }
 
   hashKey(bytes: Buffer, row: number): number {
-    if (bytes !== this.#bytes) this.#view = viewOf((this.#bytes = bytes));
+    this.#start(bytes);
     this.end = locateCells(bytes, row, this.#cells);
-    this.low = this.high = this.seed;
     this.#addCells(this.key);
     return this.high >>> 0;
   }
@@ -40,13 +39,26 @@ export class RowHasher {
     this.#addCells(this.rest);
   }
 
+  /** For a row in any other form. */
+  hashBytes(bytes: Buffer, start: number, end: number): void {
+    this.#start(bytes);
+    this.#add(this.#view, start, end);
+    this.#finish();
+  }
+
   /** Of the row that was last given to `hashKey`. */
   isNull(column: number): boolean {
     return this.#bytes[this.#cells[column]!] === Tag.Null;
   }
 
+  #start(bytes: Buffer): void {
+    if (bytes !== this.#bytes) this.#view = viewOf((this.#bytes = bytes));
+    this.low = this.high = this.seed;
+  }
+
   #addCells(columns: HashedColumn[]): void {
-    const [bytes, cells] = [this.#bytes, this.#cells];
+    const bytes = this.#bytes;
+    const cells = this.#cells;
     for (const { at, respell } of columns) {
       const cell = cells[at]!;
       const end = cells[at + 1]!;
@@ -60,12 +72,26 @@ export class RowHasher {
       for (let index = 0; index < value.length; index += 2)
         this.#mix(value.charCodeAt(index) | (value.charCodeAt(index + 1) << 16));
     }
-    // Hashes are summed, so each bit of the last word must reach every bit of both halves.
+    this.#finish();
+  }
+
+  /** Hashes are summed, so each bit of the last word must reach every bit of both halves. */
+  #finish(): void {
     for (let round = 0; round < 3; round++) this.#mix(round);
   }
 
   #add(view: DataView, start: number, end: number): void {
-    for (; start + 4 <= end; start += 4) this.#mix(view.getInt32(start, true));
+    let { low, high } = this;
+    // The halves do not wait for each other here, which halves the time.
+    for (; start + 4 <= end; start += 4) {
+      const word = view.getInt32(start, true);
+      low = Math.imul(low ^ word, 0xcc9e2d51);
+      low ^= low >>> 15;
+      high = Math.imul((high + word) | 0, 0x1b873593);
+      high ^= high >>> 13;
+    }
+    this.low = low;
+    this.high = high;
     let tail = 0;
     while (start < end) tail = (tail << 8) | view.getUint8(start++);
     this.#mix(tail);

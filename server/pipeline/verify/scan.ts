@@ -5,23 +5,29 @@ import { qualifiedName } from '@/server/changes/table';
 import { mapSnapshotBlocks } from '@/server/pipeline/map-snapshot';
 import { Throttle } from '@/server/pipeline/throttle';
 import type { VerifyProgress } from '@/server/schemas/verification';
-import type { Snapshot } from '@/server/sources/source';
+import type { Snapshot, SnapshotPart } from '@/server/sources/source';
 import type { RowReader } from '@/server/targets/reading/reader';
 import type { ComparedTable } from './compared-table';
 import { Balances } from './key-set';
 import { Noted, type PendingChanges } from './pending';
 import { type Finding, Settlement } from './settle';
+import { hasShortcut, sumRows, touchedRows } from './shortcut';
 import type { Piles } from './spool';
 
 const BUCKET_BITS = 18;
 
 export interface ScanOptions {
   rowsPerSecond?: number;
+  /** Saves the pass that can only show tables to be equal. */
+  expectsDifferences?: boolean;
   signal: AbortSignal;
   onProgress: (progress: VerifyProgress) => void;
 }
 
-type Side = typeof Noted.Source | typeof Noted.Target;
+const SIDES = [Noted.Source, Noted.Target];
+type Side = (typeof SIDES)[number];
+type Stage = 'comparing' | 'locating';
+type Advance = (rows: number) => Promise<void>;
 
 /**
  * Reads both snapshots, and sets aside the rows that need a closer look.
@@ -32,8 +38,7 @@ type Side = typeof Noted.Source | typeof Noted.Target;
 export class Scan {
   readonly #buckets = new Balances(2 ** BUCKET_BITS);
   readonly #totals: Balances;
-  /** Tables that cannot be read twice keep every row the first time. */
-  readonly #keptWhole: Set<string>;
+  readonly #parts = new Map<string, SnapshotPart[]>();
 
   constructor(
     readonly tables: ComparedTable[],
@@ -43,13 +48,22 @@ export class Scan {
     readonly options: ScanOptions,
   ) {
     this.#totals = new Balances(tables.length);
-    this.#keptWhole = new Set(sides.source.parts.filter(({ once }) => once).map(({ shape }) => qualifiedName(shape)));
+    for (const { verdict } of tables) this.#parts.set(verdict.table, []);
+    for (const part of sides.source.parts) this.#parts.get(qualifiedName(part.shape))!.push(part);
   }
 
   async run(): Promise<void> {
-    await this.#pass(this.tables, 'comparing');
+    const { source, target } = this.sides;
+    const isQuick = (table: ComparedTable) =>
+      !this.options.expectsDifferences && !!source.rowsWhere && !!target.rowsWhere && hasShortcut(table);
+    const quick = new Set(this.tables.filter(isQuick));
+    // A table that cannot be read twice holds off its writers until it has been read.
+    const others = this.tables.filter((table) => !quick.has(table));
+    others.sort((a, b) => Number(this.#isKeptWhole(b)) - Number(this.#isKeptWhole(a)));
+    await this.#pass(others, 'comparing', true);
+    await this.#pass(await this.#shortcut([...quick]), 'locating', true);
     const off = this.tables.filter(({ number }) => this.#totals.isOff(number));
-    if (off.length > 0) await this.#pass(off, 'locating');
+    await this.#pass(off, 'locating', false);
   }
 
   /** Settles the rows that were set aside, a pile at a time. It needs the snapshots no more. */
@@ -73,57 +87,103 @@ export class Scan {
     }
   }
 
-  async #pass(tables: ComparedTable[], stage: 'comparing' | 'locating'): Promise<void> {
+  /** Returns the tables that it has not shown to be equal. */
+  async #shortcut(tables: ComparedTable[]): Promise<ComparedTable[]> {
     const { source, target } = this.sides;
-    const { rowsPerSecond, signal, onProgress } = this.options;
-    const byName = new Map(tables.map((table) => [table.verdict.table, table]));
-    const parts = source.parts.filter(({ shape }) => byName.has(qualifiedName(shape)));
-    const estimatedRows = parts.reduce((sum, part) => sum + part.estimatedRows, 0);
-    const read = { [Noted.Source]: 0, [Noted.Target]: 0 };
-    const throttles = { [Noted.Source]: new Throttle(rowsPerSecond), [Noted.Target]: new Throttle(rowsPerSecond) };
-    onProgress({ stage, rows: 0, estimatedRows });
-
-    const advance = async (side: Side, rows: number) => {
-      read[side] += rows;
-      onProgress({ stage, rows: Math.round((read[Noted.Source] + read[Noted.Target]) / 2), estimatedRows });
-      await throttles[side].pass(rows);
+    const balances = new Balances(this.tables.length);
+    const touchedIn = (side: Side, table: ComparedTable) => {
+      const { stored, pending } = table;
+      if (pending.keys!.size === 0) return [];
+      if (side === Noted.Target) return [target.rowsWhere!(stored, touchedRows(table, stored.columns))];
+      const original = this.#partsOf(table)[0]!.shape;
+      return [source.rowsWhere!(original, touchedRows(table, original.columns))];
     };
-    const take = async (side: Side, table: ComparedTable, blocks: AsyncIterable<Block>) => {
-      const cursor = new BlockCursor();
-      for await (const { bytes } of blocks) {
-        signal.throwIfAborted();
-        const rows = this.#sift(cursor.open(bytes), table, side, stage === 'comparing');
-        if (side === Noted.Source && stage === 'comparing') table.verdict.rows += rows;
-        if (side === Noted.Target) await advance(side, rows);
+    const rows = new Map<ComparedTable, number>();
+    await this.#onBothSides(tables, 'comparing', async (side, table, advance) => {
+      const sign = side === Noted.Source ? 1 : -1;
+      let count = 0;
+      for (const part of side === Noted.Source ? this.#partsOf(table) : [target.rowsWhere!(table.stored, 'true')])
+        for await (const some of sumRows(part.readBinary!(0), table, balances, sign)) {
+          count += some;
+          await advance(some);
+        }
+      for (const part of touchedIn(side, table))
+        for await (const some of sumRows(part.readBinary!(0), table, balances, -sign)) await advance(some);
+      if (side === Noted.Source) rows.set(table, count);
+    });
+    const equal = tables.filter(({ number }) => !balances.isOff(number));
+    for (const table of equal) {
+      for (const side of SIDES) {
+        const cursor = new BlockCursor();
+        for (const part of touchedIn(side, table))
+          for await (const { bytes } of part.read(0)) this.#sift(cursor.open(bytes), table, side, true);
       }
-    };
-    /** The source does the work of reading the rows that a filter drops, too. */
-    async function* counted(blocks: AsyncIterable<Block>): AsyncGenerator<Block> {
-      const cursor = new BlockCursor();
-      for await (const block of blocks) {
-        let rows = 0;
-        for (cursor.open(block.bytes); cursor.next();) if (cursor.kind === RecordKind.Insert) rows++;
-        yield block;
-        await advance(Noted.Source, rows);
-      }
+      table.verdict.rows = rows.get(table)!;
     }
-    const readSource = async () => {
-      for (const part of parts) {
-        const table = byName.get(qualifiedName(part.shape))!;
-        await take(Noted.Source, table, mapSnapshotBlocks(counted(part.read(0)), table.mapping, source.checkpoint));
+    return tables.filter(({ number }) => balances.isOff(number));
+  }
+
+  #pass(tables: ComparedTable[], stage: Stage, isFirst: boolean): Promise<void> {
+    const { source, target } = this.sides;
+    return this.#onBothSides(tables, stage, async (side, table, advance) => {
+      const cursor = new BlockCursor();
+      const sift = ({ bytes }: Block) => this.#sift(cursor.open(bytes), table, side, isFirst);
+      if (side === Noted.Target) {
+        for await (const block of target.read(table.stored)) await advance(sift(block));
+        return;
+      }
+      for (const part of this.#partsOf(table)) {
+        if (table.mapping.unchanged) for await (const block of part.read(0)) await advance(count(sift(block)));
+        else
+          for await (const block of mapSnapshotBlocks(counted(part.read(0), advance), table.mapping, source.checkpoint))
+            count(sift(block));
+      }
+      function count(rows: number): number {
+        if (isFirst) table.verdict.rows += rows;
+        return rows;
+      }
+    });
+  }
+
+  /** Each side reads the tables in turn, at its own pace. `advance` shows progress, and keeps to the rate. */
+  async #onBothSides(
+    tables: ComparedTable[],
+    stage: Stage,
+    read: (side: Side, table: ComparedTable, advance: Advance) => Promise<void>,
+  ): Promise<void> {
+    if (tables.length === 0) return;
+    const { rowsPerSecond, signal, onProgress } = this.options;
+    const parts = tables.flatMap((table) => this.#partsOf(table));
+    const estimatedRows = parts.reduce((sum, part) => sum + part.estimatedRows, 0);
+    let done = 0;
+    onProgress({ stage, rows: 0, estimatedRows });
+    const readSide = async (side: Side) => {
+      const throttle = new Throttle(rowsPerSecond);
+      for (const table of tables) {
+        await read(side, table, async (rows) => {
+          onProgress({ stage, rows: Math.round((done += rows) / SIDES.length), estimatedRows });
+          await throttle.pass(rows);
+          signal.throwIfAborted();
+        });
       }
     };
-    const readTarget = async () => {
-      for (const table of tables) await take(Noted.Target, table, target.read(table.stored));
-    };
-    await Promise.all([readSource(), readTarget()]);
+    await Promise.all(SIDES.map(readSide));
+  }
+
+  #partsOf({ verdict }: ComparedTable): SnapshotPart[] {
+    return this.#parts.get(verdict.table)!;
+  }
+
+  /** A table that cannot be read twice keeps every row the first time. */
+  #isKeptWhole(table: ComparedTable): boolean {
+    return this.#partsOf(table)[0]!.once === true;
   }
 
   /** Returns how many rows the block holds. */
   #sift(cursor: BlockCursor, table: ComparedTable, side: Side, isFirstPass: boolean): number {
     const { hasher, number, deletedAt } = table;
     const { touched } = this.pending;
-    const keepsAll = this.#keptWhole.has(table.verdict.table);
+    const keepsAll = this.#isKeptWhole(table);
     const isDoomed = side === Noted.Target && table.pending.truncates > 0;
     const sign = side === Noted.Source ? 1 : -1;
     let rows = 0;
@@ -152,5 +212,16 @@ export class Scan {
       this.piles.add({ kind: side, table: number, hash: pile, truncates: 0, bytes, start, end: hasher.end });
     }
     return rows;
+  }
+}
+
+/** The source does the work of reading the rows that a filter drops, too. */
+async function* counted(blocks: AsyncIterable<Block>, advance: Advance): AsyncGenerator<Block> {
+  const cursor = new BlockCursor();
+  for await (const block of blocks) {
+    let rows = 0;
+    for (cursor.open(block.bytes); cursor.next();) if (cursor.kind === RecordKind.Insert) rows++;
+    yield block;
+    await advance(rows);
   }
 }

@@ -3,7 +3,7 @@ import { qualifiedName, type TableName, type TableShape } from '@/server/changes
 import { type CatalogTable, findTables } from '@/server/databases/postgres/catalog';
 import { quoteNames, quoteOwnRows } from '@/server/databases/postgres/quoting';
 import type { PostgresSession } from '@/server/databases/postgres/session';
-import { readPart } from '@/server/sources/postgres/snapshot';
+import { readBinaryPart, readPart } from '@/server/sources/postgres/snapshot';
 import type { SqlConnection } from '@/server/targets/sql/dialect';
 import { sessionOf } from '@/server/targets/sql/postgres/table-writer';
 import type { RowReader } from './reader';
@@ -43,7 +43,12 @@ export class PostgresReader implements RowReader {
   }
 
   read(shape: TableShape): AsyncIterable<Block> {
+    return this.rowsWhere(shape, 'true').read();
+  }
+
+  rowsWhere(shape: TableShape, condition: string) {
     const rows = quoteOwnRows(this.#tables.get(qualifiedName(shape))!);
-    return readPart(this.#session, `COPY (SELECT ${quoteNames(shape.columns)} FROM ${rows}) TO STDOUT`, shape);
+    const sql = `COPY (SELECT ${quoteNames(shape.columns)} FROM ${rows} WHERE ${condition}) TO STDOUT`;
+    return { read: () => readPart(this.#session, sql, shape), readBinary: () => readBinaryPart(this.#session, sql) };
   }
 }

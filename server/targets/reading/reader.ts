@@ -1,5 +1,6 @@
 import type { Block } from '@/server/changes/block';
 import type { TableName, TableShape } from '@/server/changes/table';
+import type { SnapshotPart } from '@/server/sources/source';
 import type { SqlConnection } from '@/server/targets/sql/dialect';
 
 /** Reads a SQL target's rows back, through one connection that it may use up. */
@@ -12,6 +13,8 @@ export interface RowReader {
   cascades(): Promise<{ parent: TableName; child: TableName }[]>;
   /** A Shape, then inserts. `shape` names one of the tables, and some of its columns. Nothing but `read` may follow. */
   read(shape: TableShape): AsyncIterable<Block>;
+  /** PostgreSQL: the rows that meet a condition in SQL. */
+  rowsWhere?(shape: TableShape, condition: string): Pick<SnapshotPart, 'read' | 'readBinary'>;
 }
 
 export async function readerFor(connection: SqlConnection, database: TableShape['database']): Promise<RowReader> {
