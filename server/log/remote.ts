@@ -100,7 +100,11 @@ export function logHandlers(folderOf: (captureId: string) => LogFolder) {
     },
     async read([id, number, position, length]: [string, number, number, number]) {
       const file = await openOnDisk(folderOf(id).pathOf(number));
-      return file?.read(position, Math.min(length, MOST_BYTES_PER_CALL), 0).finally(() => file.close());
+      try {
+        return await file?.read(position, Math.min(length, MOST_BYTES_PER_CALL), 0);
+      } finally {
+        await file?.close();
+      }
     },
   } satisfies Record<string, Handler>;
 }

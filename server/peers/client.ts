@@ -68,9 +68,10 @@ export class PeerClient {
 }
 
 function unreachable({ name, address }: Peers['hosts'][number], error: unknown): TailraceError {
+  // This too is tried again, since something else may have got the address of a host that has died.
   if (/^(ERR_SSL_|EPROTO$)|CERT|UNABLE_TO_VERIFY/.test(codeOf(error) ?? '')) {
     return new TailraceError(
-      'login-refused',
+      'connection-failed',
       `The host ${name} at ${address} does not share this host's secret key.`,
       'Give every host the same TAILRACE_SECRET_KEY.',
     );

@@ -107,7 +107,6 @@ test('another key, another protocol and another log folder are each refused by n
   const folder = await newFolder();
   const host = await serve(folder);
   await expect(remote(folder, [host], {}, randomBytes(32).toString('hex')).oldest()).rejects.toMatchObject({
-    code: 'login-refused',
     message: `The host alpha at ${host.address} does not share this host's secret key.`,
   });
   await expect(remote(folder, [host], { version: '9.0.0', protocol: 9 }).oldest()).rejects.toMatchObject({
@@ -126,7 +125,7 @@ describe.skipIf(missing('openssl'))('an address that some other HTTPS server has
     const { certFile, keyFile } = await authority.issueServerCertificate('localhost');
     const onRequest = vi.fn();
     const other = await listen(createServer({ cert: readFileSync(certFile), key: readFileSync(keyFile) }, onRequest));
-    await expect(remote(await newFolder(), [other]).oldest()).rejects.toMatchObject({ code: 'login-refused' });
+    await expect(remote(await newFolder(), [other]).oldest()).rejects.toThrow('does not share');
     expect(onRequest).not.toHaveBeenCalled();
   });
 });

@@ -49,13 +49,21 @@ const columns: Column<HostView>[] = [
       </Badge>
     ),
   },
-  { title: 'Since (UTC)', cell: ({ state, startedAt, seenAt }) => <Time iso={state === 'running' ? startedAt : seenAt} /> },
+  {
+    title: 'Since (UTC)',
+    cell: ({ state, startedAt, seenAt }) => <Time iso={state === 'running' ? startedAt : seenAt} />,
+  },
   { title: 'Release', cell: ({ version }) => version },
   {
     title: 'Workers',
     fills: true,
     cell: ({ workers }) => (
-      <Links links={workers.map((worker) => [workerPath(worker), worker.kind === 'logger' ? `${worker.name} Logger` : worker.name])} />
+      <Links
+        links={workers.map((worker) => [
+          workerPath(worker),
+          worker.kind === 'logger' ? `${worker.name} Logger` : worker.name,
+        ])}
+      />
     ),
   },
   {
@@ -63,7 +71,9 @@ const columns: Column<HostView>[] = [
     cell: ({ logs, sharesLogsWith }) => (
       <>
         <Links links={logs.map((group) => [`/cdct${withQuery({ group })}`, group])} />
-        {sharesLogsWith.length > 0 && <span className="block text-xs text-muted">Shared with {sharesLogsWith.join(', ')}</span>}
+        {sharesLogsWith.length > 0 && (
+          <span className="block text-xs text-muted">Shared with {sharesLogsWith.join(', ')}</span>
+        )}
       </>
     ),
   },

@@ -29,6 +29,11 @@ export function thisRelease(): Release {
 export function logRoot(): string {
   const given = process.env.TAILRACE_LOG_DIR?.trim();
   if (!given) return join(homeFolder(), 'logs');
+  // Only with many hosts is the folder's id checked, so a command that lacked the setting would see an empty log.
+  if (!hasManyHosts()) {
+    const fix = 'With SQLite, mount or link the other disk as the folder `logs` in the home folder.';
+    throw new TailraceError('bad-config', 'TAILRACE_LOG_DIR needs TAILRACE_DATABASE_URL.', fix);
+  }
   try {
     mkdirSync(given, { recursive: true, mode: 0o700 });
   } catch (error) {

@@ -29,7 +29,7 @@ export async function readSqlite(file: string): Promise<LightReader> {
       const statement = statements.get(sql) ?? database.prepare(sql.replaceAll('tailrace.', ''));
       // One that has failed is never reset, so it is not kept.
       statements.delete(sql);
-      const rows = statement.all();
+      const rows = statement.all([]);
       statements.set(sql, statement);
       return rows;
     },
