@@ -74,7 +74,7 @@ function MaskCell({ label, settings, change }: Row) {
         min={0}
         max={64}
         aria-label={`Characters kept ${word} in ${label}`}
-        className="w-13"
+        className="w-12 px-1.5"
         placeholder={String(usual)}
         value={settings[key] ?? ''}
         onChange={({ target }) => change({ [key]: target.value === '' ? undefined : Number(target.value) })}
@@ -82,17 +82,21 @@ function MaskCell({ label, settings, change }: Row) {
     </label>
   );
   return (
-    <div className="flex items-center gap-2">
+    <div className="w-40 space-y-1.5">
       <Select
         aria-label={`Mask of ${label}`}
-        className="w-32 shrink-0 text-xs *:[select]:h-7"
+        className="text-xs *:[select]:h-7"
         options={MASK_OPTIONS}
         disabled={settings.drop}
         value={settings.mask ?? ''}
         onChange={({ target }) => change({ mask: (target.value || undefined) as ColumnSettings['mask'] })}
       />
-      {settings.mask === 'partial' && kept('keepFirst', 'first', 0)}
-      {settings.mask === 'partial' && kept('keepLast', 'last', 4)}
+      {settings.mask === 'partial' && (
+        <div className="flex justify-between">
+          {kept('keepFirst', 'first', 0)}
+          {kept('keepLast', 'last', 4)}
+        </div>
+      )}
     </div>
   );
 }
@@ -125,7 +129,7 @@ export function ColumnTables({ inputs, draft, onChange }: Props) {
     settings,
     change: (patch: ColumnSettings) => setComputed(computed.with(at, { ...settings, ...patch })),
   }));
-  const cast = textColumn('Cast', 'type', 'w-36 font-mono', { list: types });
+  const cast = textColumn('Cast', 'type', 'w-28 font-mono', { list: types });
   const mask: Column<Row> = { title: 'Mask', cell: (row) => <MaskCell {...row} /> };
   const expression = 'w-full font-mono';
 
@@ -165,7 +169,7 @@ export function ColumnTables({ inputs, draft, onChange }: Props) {
                 <code className="block max-w-44 truncate text-xs text-muted">{nativeType}</code>
               ),
             },
-            textColumn('New name', 'name', 'w-36', {}),
+            textColumn('New name', 'name', 'w-28', {}),
             textColumn('New value', 'value', expression, {}),
             cast,
             mask,

@@ -36,8 +36,6 @@ export interface CompiledMapping {
   /** Undefined if they do. */
   mapper?: ChangeMapper;
   style: Style;
-  /** Whether the target's rows have the source's key, with the same values. */
-  sameKey: boolean;
   /** A column that the source may leave out of an update that has to become an insert. That stops delivery. */
   doubtful?: string;
 }
@@ -71,7 +69,6 @@ export function compileMapping(source: TableShape, mapping: TableMapping, splits
     unchanged,
     mapper: unchanged ? undefined : new ChangeMapper({ inputs, outputs, additions, filter, style, splitsUpdates }),
     style,
-    sameKey: style !== 'history' && mapped.key.length > 0 && mapped.key.every((at) => outputs[at]!.copied),
     doubtful: inserts
       ? outputs.flatMap(({ reads }) => reads).find((read) => inputs.mayBeAbsent(read))?.name
       : undefined,

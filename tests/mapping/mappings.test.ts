@@ -1,5 +1,4 @@
 import { createHmac } from 'node:crypto';
-import fc from 'fast-check';
 import { describe, expect, test } from 'vitest';
 import { chooseTables } from '@/components/settings/delivered-tables';
 import { compileMapping, mappingFingerprint } from '@/server/mapping/extraction-map';
@@ -32,16 +31,11 @@ const renaming = (shape, names) => ({
 
 describe('columns', () => {
   test('a rename and a target name leave the rows as they are', () => {
-    const { shape, unchanged, sameKey } = compile(people, {
+    const { shape, unchanged } = compile(people, {
       targetName: 'crm.{schema}_{table}',
       columns: { ID: { name: 'no' } },
     });
-    expect([unchanged, sameKey, shape.name, shape.target]).toEqual([
-      true,
-      true,
-      'people',
-      { schema: 'crm', name: 'public_people' },
-    ]);
+    expect([unchanged, shape.name, shape.target]).toEqual([true, 'people', { schema: 'crm', name: 'public_people' }]);
     expect(shape.columns[0]).toMatchObject({ id: 1, name: 'no' });
   });
 
@@ -112,13 +106,18 @@ describe('masks', () => {
   });
 
   test('a hash is HMAC-SHA-256, for keys and values of any length', () => {
-    const text = (maxLength: number) => fc.string({ unit: 'grapheme', maxLength, size: 'max' });
-    const property = fc.property(text(40), text(120), (maskKey, email) => {
-      const { map } = mappingOf({ columns: { email: { mask: 'hash' } } });
+    const texts = Array.from(
+      { length: 130 },
+      (_, length) => 'é😀'.repeat(length >> 4) + 'x'.repeat(length - 6 * (length >> 4)),
+    );
+    const rows = texts.map((email) => insert(people, { ...ann, email }));
+    const { map } = mappingOf({ columns: { email: { mask: 'hash' } } });
+    for (const maskKey of [16, 63, 64, 65, 129].map((length) => texts[length])) {
       const mapping = compileMapping(people, { map: { ...map, transform: { ...map.transform, maskKey } } });
-      expect(mapChanges(mapping, insert(people, { ...ann, email }))[0].after.email).toBe(hmac(email, maskKey));
-    });
-    fc.assert(property, { seed: 8, numRuns: 100 });
+      expect(mapChanges(mapping, ...rows).map(({ after }) => after.email)).toEqual(
+        texts.map((text) => hmac(text, maskKey)),
+      );
+    }
   });
 
   test('a masked value shows in no old row, before image, key or error', () => {
@@ -129,7 +128,6 @@ describe('masks', () => {
     const changes = mapChanges(mapping, insert(keyed, ann), update(keyed, moved, ann), remove(keyed, moved));
     expect(JSON.stringify(changes)).not.toContain('example');
     expect(changes[1].after).toMatchObject({ who: hmac(moved.email), DTL__BI_who: hmac(ann.email), DTL__CI_who: 'Y' });
-    expect(mapping.sameKey).toBe(false);
     for (const shape of [keyed, shapeOf('people', COLUMNS, { key: [] })]) {
       expect(() => mapChanges(compile(shape, { columns }), insert(shape, { ...ann, amount: '0.00' }))).toThrow(
         /^A row of public.people cannot be mapped: in the column share, it divides by zero.$/,
