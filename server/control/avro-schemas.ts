@@ -10,6 +10,7 @@ import { requireApplication, selectTables } from './applications';
 import { audit } from './audit';
 import { metadata } from './metadata';
 import { currentRegistrations } from './registrations';
+import { stanceOf, unsettledChanges } from './schema-changes/stance';
 import { restartWorker } from './workers/commands';
 
 export type { MessageSchema };
@@ -20,9 +21,12 @@ async function readSchemas(name: string, pattern: string, refresh: boolean): Pro
     throw new TailraceError('not-found', `${name} is an extraction, and has no messages.`, 'Name a publisher.');
   }
   const { selected } = selectTables(config, await currentRegistrations(row.groupName));
-  const shapes = selected.map(
-    ({ registration: { shape, columns }, map }) => compileMapping(shape, { columns, map }).shape,
-  );
+  const unsettled = await unsettledChanges(name);
+  const shapes = selected.flatMap(({ registration, map }) => {
+    const { shape, columns } = registration;
+    const stance = stanceOf(config, registration, { map }, unsettled);
+    return stance ? compileMapping(shape, { columns, map, pinned: stance.pinned }).shape : [];
+  });
   const chosen = [...new TableIndex(shapes).select([{ name: pattern }]).chosen.keys()];
   if (chosen.length === 0) {
     const fix = `Its tables include ${shapes.slice(0, 10).map(qualifiedName).join(', ')}.`;

@@ -50,7 +50,7 @@ export async function currentRegistrations(groupName: string): Promise<CurrentRe
     database.extractionMap.findMany({ where: { registration } }),
   ]);
   const shapes = new Map(versions.map(({ registrationId, shape }) => [registrationId, fromJson<TableShape>(shape)]));
-  const mapsOf = new Map(rows.map(({ id }) => [id, {} as CurrentRegistration['maps']]));
+  const mapsOf = new Map<string, CurrentRegistration['maps']>(rows.map(({ id }) => [id, {}]));
   for (const { registrationId, name, config } of maps) mapsOf.get(registrationId)![name] = fromJson<MapConfig>(config);
   return rows.map((row) => ({
     id: row.id,

@@ -83,7 +83,7 @@ function parkingSuite(newSite: (ddl: string) => Promise<SqlSite>) {
       shapes,
     );
     const [tables, random] = [shapes.map((shape) => new ModelTable(shape)), seededRandom(5)];
-    for (const _batch of range(8))
+    for (let batch = 0; batch < 8; batch++)
       await writer.deliver(range(25).map(() => randomChange(tables[random(2)], random, { keys: 60, absent: true })));
     expect(writer.target.parkedRows).toBeGreaterThan(2);
     await site.sql('ALTER TABLE items DROP CONSTRAINT c1; ALTER TABLE bare DROP CONSTRAINT c2');

@@ -24,8 +24,9 @@ const Message = {
 /** Turns the messages of pgoutput's protocol 1 into records. It does no I/O. */
 export class PgoutputDecoder {
   inTransaction = false;
-  /** The commit time of the latest transaction. */
+  /** The commit time and id of the latest transaction. */
   commitTimeUs = 0n;
+  xid = 0;
   /** Set by a marker from `writeMarker`. The owner clears it. */
   markerSeen = false;
   readonly #builder: BlockBuilder;
@@ -39,7 +40,6 @@ export class PgoutputDecoder {
   readonly #position = Buffer.alloc(LSN_BYTES);
   readonly #restart: Buffer;
   #commitLsn = 0n;
-  #xid = 0;
   /** Begin is written with the first captured change, so that other tables' transactions leave no trace. */
   #begun = false;
   #lastCommitEnd: bigint;
@@ -98,7 +98,7 @@ export class PgoutputDecoder {
     this.inTransaction = true;
     this.#commitLsn = bytes.readBigUInt64BE(body);
     this.commitTimeUs = bytes.readBigInt64BE(body + 8) + POSTGRES_EPOCH_US;
-    this.#xid = readUint32(bytes, body + 16);
+    this.xid = readUint32(bytes, body + 16);
     for (let at = 0; at < LSN_BYTES; at++) this.#restart[at] = this.#position[at] = bytes[body + at]!;
   }
 
@@ -138,7 +138,7 @@ export class PgoutputDecoder {
     if (table === null || this.#commitLsn < this.#from || this.#commitLsn <= table.since) return undefined;
     if (!this.#begun) {
       this.#begun = true;
-      this.#builder.begin(this.#position, this.#restart, this.commitTimeUs, String(this.#xid));
+      this.#builder.begin(this.#position, this.#restart, this.commitTimeUs, String(this.xid));
     }
     if (!table.announced) this.#writeShape(table);
     this.#builder.startChange(operation, table.handle);

@@ -1,6 +1,7 @@
+import { setTimeout as sleep } from 'node:timers/promises';
 import type { Column, TableShape } from '@/server/changes/table';
 import { type CatalogColumn, type CatalogTable, findTablesByOid } from '@/server/databases/postgres/catalog';
-import type { SessionSet } from '@/server/databases/postgres/session';
+import type { PostgresSession, SessionSet } from '@/server/databases/postgres/session';
 import { resolveTypes, type TypeReference } from '@/server/databases/postgres/types';
 import type { CapturedTable, SourceSpec } from '@/server/sources/source';
 import { buildShape, oidOf } from './shapes';
@@ -28,6 +29,9 @@ export interface StreamedTable {
 }
 
 const IDENTITY_FULL = 0x66;
+/** The standby that a commit waits for could be this very stream. */
+const VISIBLE_WITHIN_MS = 10_000;
+const VISIBLE_POLL_MS = 20;
 
 /** Parses the body of a Relation message. */
 export function parseRelation(bytes: Buffer, start: number): Relation {
@@ -65,12 +69,12 @@ export class RelationResolver {
     this.#preloaded = new Map(catalog.map((table) => [table.oid, table]));
   }
 
-  async resolve(relation: Relation): Promise<StreamedTable | undefined> {
+  /** `xid` is that of the transaction in which the Relation comes. */
+  async resolve(relation: Relation, xid: number): Promise<StreamedTable | undefined> {
     const captured = this.#captured.get(relation.oid);
     if (!captured) return undefined;
     const { table, handle } = captured;
-    const catalog = await this.#catalogFor(relation);
-    const columns = await this.#columnsOf(relation, catalog);
+    const { catalog, columns } = await this.#match(relation, xid);
     const layout = {
       tableId: table.tableId,
       columns,
@@ -80,26 +84,43 @@ export class RelationResolver {
     return { handle, since: BigInt(`0x${table.since}`), relation, ...buildShape(table, layout, this.spec.images) };
   }
 
-  async #catalogFor(relation: Relation): Promise<CatalogTable | undefined> {
-    const preloaded = this.#preloaded.get(relation.oid);
-    this.#preloaded.delete(relation.oid);
-    if (preloaded && relation.columns.every((column) => sameColumn(preloaded, column))) return preloaded;
-    return (await findTablesByOid(await this.sessions.shared(), [relation.oid]))[0];
-  }
+  async #match({ oid, columns }: Relation, xid: number): Promise<{ catalog?: CatalogTable; columns: Column[] }> {
+    const complete = this.spec.publication === undefined;
+    const read = async () => (await findTablesByOid(await this.sessions.shared(), [oid]))[0];
+    const first = this.#preloaded.get(oid) ?? (await read());
+    this.#preloaded.delete(oid);
+    const same = findToday(columns, first?.columns ?? [], complete);
+    if (
+      first &&
+      same.every((column, at): column is CatalogColumn => !!column && column === sameColumn(first, columns[at]!))
+    )
+      return { catalog: first, columns: same };
 
-  async #columnsOf({ columns }: Relation, catalog: CatalogTable | undefined): Promise<Column[]> {
-    const today = findToday(columns, catalog?.columns ?? [], this.spec.publication === undefined);
-    const known = columns.map((column) => catalog && sameColumn(catalog, column));
-    if (known.every((column, at): column is CatalogColumn => column !== undefined && column === today[at]))
-      return known;
-    const resolve = await resolveTypes(await this.sessions.shared(), columns);
-    return columns.map((column, at) => ({
-      id: today[at]?.id ?? 0,
-      name: column.name,
-      nullable: today[at]?.nullable ?? true,
-      ...resolve(column),
-    }));
+    // Only a catalogue that is at least as new as the Relation can tell its columns by their order.
+    const session = await this.sessions.shared();
+    const visible = await awaitVisible(session, xid);
+    const catalog = await read();
+    const today = findToday(columns, catalog?.columns ?? [], complete && visible);
+    const resolve = await resolveTypes(session, columns);
+    return {
+      catalog,
+      columns: columns.map((column, at) => ({
+        id: today[at]?.id ?? 0,
+        name: column.name,
+        nullable: today[at]?.nullable ?? true,
+        ...resolve(column),
+      })),
+    };
   }
+}
+
+/** A commit is streamed before other sessions see it, and long before if it waits for a standby. */
+async function awaitVisible(session: PostgresSession, xid: number): Promise<boolean> {
+  const running = `SELECT FROM pg_locks WHERE locktype = 'transactionid' AND transactionid = $1::text::xid`;
+  for (const deadline = Date.now() + VISIBLE_WITHIN_MS; Date.now() < deadline; await sleep(VISIBLE_POLL_MS)) {
+    if ((await session.execute(running, [String(xid)])) === 0) return true;
+  }
+  return false;
 }
 
 /**

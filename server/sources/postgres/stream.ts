@@ -98,7 +98,7 @@ export class PostgresStream implements ChangeStream {
         lastData = start;
         caughtUp = false;
         const relation = decoder.decode(bytes, start + WAL_DATA_HEADER_BYTES, copy.end);
-        if (relation) decoder.define(relation, await relations.resolve(relation));
+        if (relation) decoder.define(relation, await relations.resolve(relation, decoder.xid));
       }
 
       const sentAtUs = lastData < 0 ? 0n : copy.bytes.readBigInt64BE(lastData + 17) + POSTGRES_EPOCH_US;

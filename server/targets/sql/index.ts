@@ -114,7 +114,9 @@ export class SqlTarget implements Target {
     }));
   }
 
-  startLoad(loads: LoadedTable[], state: ApplicationState): Promise<void> {
+  async startLoad(loads: LoadedTable[], state: ApplicationState): Promise<void> {
+    const { tables } = await this.#connect();
+    for (const { shape } of loads) if (!tables.get(shape)) await this.#lot?.clear(qualifiedName(shape));
     return this.#loading.start(loads, state);
   }
 
