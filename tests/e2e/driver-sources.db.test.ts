@@ -120,6 +120,22 @@ describe.skipIf(missing('postgres-18'))('from a model into PostgreSQL', () => {
     }
   });
 
+  test('a data map splits a Db2 column, in the load and in the stream', async () => {
+    const site = db2Site();
+    site.createTable('t', [usualColumns(site)[0], { name: 'record', type: 'CHAR FOR BIT DATA', length: 5 }]);
+    site.model.run(insert({ id: '1', record: 'C1C212345C' }));
+    const copybook = '01 R. 05 INITIALS PIC XX. 05 BALANCE PIC S9(3)V99 COMP-3.';
+    const maps = { default: { dataMaps: [{ column: 'record', copybook }] } };
+    const { target, catchUp } = await setUp('mapped', site, { maps }, ['continuous']);
+    await catchUp();
+    site.model.run(insert({ id: '2', record: 'E8E900001D' }));
+    await catchUp();
+    expect(await target.run('SELECT "INITIALS", "BALANCE" FROM continuous.t ORDER BY id')).toEqual([
+      { INITIALS: 'AB', BALANCE: '123.45' },
+      { INITIALS: 'YZ', BALANCE: '-0.01' },
+    ]);
+  });
+
   test('a column that joins a change table arrives for every row after `apply`', async () => {
     const site = cdcSite();
     const { model } = site;

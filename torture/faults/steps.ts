@@ -20,7 +20,7 @@ export const STEPS: Record<Worker['kind'], string[]> = {
   files: [...TARGET, 'files-written', 'files-staged', 'files-renamed', 'files-committed', 'files-moved'],
 };
 
-export const LOAD_STEPS = ['load-marked', 'load-copied', 'load-committed'];
+export const LOAD_STEPS = ['load-marked', 'load-part-copied', 'load-copied', 'load-committed'];
 /** Only a new process passes these. */
 const START_STEPS = ['log-epoch-taken', 'target-fenced'];
 /** It takes one of the workload's rare large UOWs to get there. */
