@@ -1,12 +1,17 @@
+import { hasManyHosts } from '@/server/control/hosts/this-host';
 import { readRevisions } from '@/server/control/workers/revisions';
 
 const POLL_MS = 300;
+/** Changes come in bursts. Between them, a database across the network is asked less often. */
+const BURST_MS = 20_000;
+const QUIET_POLL_MS = 1000;
 
 /** Follows every group's revision with one small query, however many workers wait on it. */
 export class RevisionWatch {
   #revisions = new Map<string, number>();
   #timer?: NodeJS.Timeout;
   #stopped = false;
+  #changedMs = Date.now();
   readonly #listeners = new Set<() => void>();
 
   async start(): Promise<this> {
@@ -32,7 +37,8 @@ export class RevisionWatch {
   }
 
   #schedule(): void {
-    if (!this.#stopped) this.#timer = setTimeout(() => void this.#poll(), POLL_MS);
+    const quiet = hasManyHosts() && Date.now() - this.#changedMs > BURST_MS;
+    if (!this.#stopped) this.#timer = setTimeout(() => void this.#poll(), quiet ? QUIET_POLL_MS : POLL_MS);
   }
 
   async #poll(): Promise<void> {
@@ -40,6 +46,7 @@ export class RevisionWatch {
     // Workers go on as they are while the metadata database is away.
     const now = (this.#revisions = await readRevisions().catch(() => before));
     if (now.size !== before.size || [...now].some(([group, revision]) => before.get(group) !== revision)) {
+      this.#changedMs = Date.now();
       for (const listener of this.#listeners) listener();
     }
     this.#schedule();

@@ -22,13 +22,15 @@ const nameOf = (pid: number) =>
 const idle: Suite = async (bench) => {
   const server = await startPostgres();
   bench.onEnd(() => server.stop());
-  await server.query('postgres', 'CREATE DATABASE store');
+  // On the source's server, its writes would keep the Loggers recording progress.
+  const store = await startPostgres();
+  bench.onEnd(() => store.stop());
   const listeners = new Map<string, number>();
   for (const kind of ['sqlite', 'postgresql'].filter((part) => bench.wants(part))) {
     const [source, target] = [`${kind}_source`, `${kind}_target`];
     for (const name of [source, target]) await server.query('postgres', `CREATE DATABASE ${name}`);
     await server.query(source, 'CREATE TABLE orders (id integer PRIMARY KEY)');
-    const tailrace = await Installation.create(kind === 'sqlite' ? {} : { TAILRACE_DATABASE_URL: server.url('store') });
+    const tailrace = await Installation.create(kind === 'sqlite' ? {} : { TAILRACE_DATABASE_URL: store.url() });
     bench.onEnd(() => tailrace.remove());
     await tailrace.apply({
       connections: { source: { url: server.url(source) }, target: { url: server.url(target) } },

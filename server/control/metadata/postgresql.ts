@@ -13,6 +13,8 @@ import { migrate, transactionOptions } from './migrations';
 /** A schema of our own keeps the tables out of `public.*` when the database is also a source or a target. */
 const SCHEMA = 'tailrace';
 const POOL_SIZE = 4;
+/** Longer than the Listener's slowest regular round, or each would log in again. */
+const IDLE_MS = 90_000;
 
 export async function openPostgresql(url: string): Promise<Metadata> {
   let config: ClientConfig;
@@ -24,7 +26,7 @@ export async function openPostgresql(url: string): Promise<Metadata> {
   }
   // Packages are imported late, because a bundler would move a static import to the start of every command.
   const { PrismaPg } = await import('@prisma/adapter-pg');
-  const pool = { max: POOL_SIZE, allowExitOnIdle: true, query_timeout: QUERY_TIMEOUT_MS };
+  const pool = { max: POOL_SIZE, idleTimeoutMillis: IDLE_MS, allowExitOnIdle: true, query_timeout: QUERY_TIMEOUT_MS };
   const adapter = new PrismaPg({ ...config, ...pool }, { schema: SCHEMA });
   return new PrismaClient({ adapter, transactionOptions, errorFormat: 'minimal' }) as unknown as Metadata;
 }
