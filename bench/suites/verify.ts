@@ -23,7 +23,8 @@ const suite: Suite = async (bench) => {
     extractions: { copy: { group: 'source', target: 'target', mode: 'batch' } },
   });
   await tailrace.run('extract', 'run', 'copy', '--until-end');
-  for (const sql of ['VACUUM ANALYZE', 'CHECKPOINT']) await Promise.all([source.query('shop', sql), target.query('copy', sql)]);
+  for (const sql of ['VACUUM ANALYZE', 'CHECKPOINT'])
+    await Promise.all([source.query('shop', sql), target.query('copy', sql)]);
 
   const verify = async (different: number, ...flags: string[]) => {
     const invocation = tailrace.spawn(['verify', 'copy', '--json', ...flags]);
@@ -38,7 +39,13 @@ const suite: Suite = async (bench) => {
   };
 
   const { value, detail } = await verify(0);
-  bench.report({ name: 'Verify: equal PostgreSQL tables', value, unit: 'rows/s', target: { atLeast: 500_000 }, detail });
+  bench.report({
+    name: 'Verify: equal PostgreSQL tables',
+    value,
+    unit: 'rows/s',
+    target: { atLeast: 500_000 },
+    detail,
+  });
 
   if (bench.wants('repair')) {
     const planted = Math.floor(rows / 1000);

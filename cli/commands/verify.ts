@@ -10,7 +10,11 @@ import type { RunOnce } from '@/server/control/verify/cutover';
 import type { Job } from '@/server/control/verify/jobs';
 import { type Cutover, cutoverRequest, DIFFERENCES, type Outcome, unmended } from '@/server/schemas/verification';
 
-const THROTTLE = ['--rows-per-second <n>', 'read at most this many rows a second from each database', parseRate] as const;
+const THROTTLE = [
+  '--rows-per-second <n>',
+  'read at most this many rows a second from each database',
+  parseRate,
+] as const;
 
 interface VerifyOptions {
   repair?: boolean;
@@ -84,19 +88,31 @@ async function follow(job: Job, command: Command): Promise<Outcome> {
 }
 
 function describeOutcome({ tables, cutover }: Outcome): string {
-  const counts = ['rows', ...DIFFERENCES, ...(tables.some(({ repaired }) => repaired > 0) ? (['repaired'] as const) : [])] as const;
+  const counts = [
+    'rows',
+    ...DIFFERENCES,
+    ...(tables.some(({ repaired }) => repaired > 0) ? (['repaired'] as const) : []),
+  ] as const;
   const rows = tables.map((found) => [found.table, ...counts.map((count) => formatCount(found[count]))]);
   const remarks = tables.flatMap(({ table: name, samples = [], note }) =>
     [...samples.map(describeSample), ...(note ? [note] : [])].map((line) => `${name}: ${line}`),
   );
   const head = ['TABLE', ...counts.map((count) => count.toUpperCase())];
-  return [table([head, ...rows]), remarks.join('\n'), ...(cutover ? describeCutover(cutover) : [])].filter(Boolean).join('\n\n');
+  return [table([head, ...rows]), remarks.join('\n'), ...(cutover ? describeCutover(cutover) : [])]
+    .filter(Boolean)
+    .join('\n\n');
 }
 
 function describeCutover({ counters, notCarried }: Cutover): string[] {
   const list = (head: string[], rows: string[][]) => (rows.length > 0 ? table([head, ...rows]) : '');
   return [
-    list(['SEQUENCE', 'NEXT VALUE'], counters.map(({ name, next }) => [name, next])),
-    list(['NOT CARRIED', 'NAME'], notCarried.map(({ kind, name }) => [kind, name])),
+    list(
+      ['SEQUENCE', 'NEXT VALUE'],
+      counters.map(({ name, next }) => [name, next]),
+    ),
+    list(
+      ['NOT CARRIED', 'NAME'],
+      notCarried.map(({ kind, name }) => [kind, name]),
+    ),
   ];
 }

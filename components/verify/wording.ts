@@ -1,5 +1,12 @@
 import { formatCount, plural } from '@/components/format';
-import { differencesIn, type Sample, STAGES, unmended, type Verdict, type VerifyProgress } from '@/server/schemas/verification';
+import {
+  differencesIn,
+  type Sample,
+  STAGES,
+  unmended,
+  type Verdict,
+  type VerifyProgress,
+} from '@/server/schemas/verification';
 
 /** `share` is how much of the stage is done, where that is known. */
 export function describeProgress({ stage, rows, estimatedRows = 0 }: VerifyProgress): { text: string; share?: number } {

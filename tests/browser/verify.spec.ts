@@ -21,7 +21,10 @@ test('a DBA finds differences, repairs them and cuts over', async ({ page, postg
       await page.getByLabel('Quiet seconds').fill('1');
       await inspect(page, 'cutover-dialog');
     }
-    await page.getByRole('dialog').getByRole('button', { name: /^Start/ }).click();
+    await page
+      .getByRole('dialog')
+      .getByRole('button', { name: /^Start/ })
+      .click();
     await expect(page.getByRole('status').filter({ hasText: result })).toBeVisible({ timeout: 30_000 });
   };
 

@@ -55,7 +55,9 @@ export async function keepWriting(database: Database, transaction: (round: numbe
 
 /** A server of each kind and one installation with its Listener, used from this process. */
 export function useFlows() {
-  const postgres = usePostgres({ settings: { max_replication_slots: '60', max_wal_senders: '40', max_connections: '200' } });
+  const postgres = usePostgres({
+    settings: { max_replication_slots: '60', max_wal_senders: '40', max_connections: '200' },
+  });
   const mysql = useMysql();
   const site = { tailrace: undefined as unknown as Installation, open };
   beforeAll(async () => {
@@ -71,7 +73,9 @@ export function useFlows() {
 
   async function create(kind: Kind, sql?: string): Promise<Database> {
     const database =
-      kind === 'postgres' ? await postgres.createDatabase(sql) : await mysql.createDatabase(`${LENIENT_MYSQL}; ${sql ?? 'DO 0'}`);
+      kind === 'postgres'
+        ? await postgres.createDatabase(sql)
+        : await mysql.createDatabase(`${LENIENT_MYSQL}; ${sql ?? 'DO 0'}`);
     return {
       url: 'name' in database ? postgres.server.url(database.name, 'app') : mysql.server.url(database.schema),
       schema: database.schema,

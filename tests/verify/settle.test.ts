@@ -21,7 +21,13 @@ type Change = { kind: Operation; before?: Row; after?: Row };
 
 function shapeOf(keyed: boolean, fullImages: boolean): TableShape {
   const type = { kind: 'text' } as const;
-  const columns = ['id', 'small', 'large'].map((name, at) => ({ id: at + 1, name, type, nativeType: 'text', nullable: true }));
+  const columns = ['id', 'small', 'large'].map((name, at) => ({
+    id: at + 1,
+    name,
+    type,
+    nativeType: 'text',
+    nullable: true,
+  }));
   const key = keyed ? [0] : [];
   return { schema: 's', name: 't', database: 'postgres', tableId: '1', columns, key, primaryKey: key, fullImages };
 }
@@ -49,7 +55,10 @@ async function findings(shape: TableShape, target: Row[], changes: Change[], sou
   for (const { bytes } of blocksOf(shape, changes))
     for (cursor.open(bytes); cursor.next();) if (isChange(cursor.kind)) pending.add(cursor);
   async function* read(rows: Row[]) {
-    yield* blocksOf(shape, rows.map((after) => ({ kind: RecordKind.Insert, after })));
+    yield* blocksOf(
+      shape,
+      rows.map((after) => ({ kind: RecordKind.Insert, after })),
+    );
   }
   const sides = {
     source: {
@@ -129,11 +138,16 @@ describe('a comparison', () => {
       const found = await findings(shape, target.rows, changes, source.rows);
 
       const untouched = new Model(keyed, target.rows);
-      const endsRight = changes.every((change) => untouched.apply(change)) && `${untouched.sorted}` === `${source.sorted}`;
+      const endsRight =
+        changes.every((change) => untouched.apply(change)) && `${untouched.sorted}` === `${source.sorted}`;
       expect(found.length === 0).toBe(endsRight);
 
       const mends = found.map(({ mend }) => mend!);
-      for (const [action, kind] of [['delete', RecordKind.Delete], ['update', RecordKind.Update], ['insert', RecordKind.Insert]] as const) {
+      for (const [action, kind] of [
+        ['delete', RecordKind.Delete],
+        ['update', RecordKind.Update],
+        ['insert', RecordKind.Insert],
+      ] as const) {
         for (const mend of mends) {
           if (mend.action !== action) continue;
           expect(target.apply({ kind, [action === 'delete' ? 'before' : 'after']: mend.row })).toBe(true);
@@ -144,7 +158,8 @@ describe('a comparison', () => {
       for (const change of changes) {
         if (target.apply(change)) continue;
         expect(isLenient).toBe(true);
-        if (change.after && !change.after.includes(undefined)) target.apply({ kind: RecordKind.Insert, after: change.after });
+        if (change.after && !change.after.includes(undefined))
+          target.apply({ kind: RecordKind.Insert, after: change.after });
       }
       expect(target.sorted).toEqual(source.sorted);
     });
@@ -158,8 +173,18 @@ describe('a comparison', () => {
   });
 
   test('tells apart NULL, empty text, shifted borders and values that two rows have swapped', async () => {
-    const source = [['a', null, ''], ['b', 'xy', 'z'], ['c', '1', 'p'], ['d', '2', 'p']];
-    const target = [['a', '', null], ['b', 'x', 'yz'], ['c', '2', 'p'], ['d', '1', 'p']];
+    const source = [
+      ['a', null, ''],
+      ['b', 'xy', 'z'],
+      ['c', '1', 'p'],
+      ['d', '2', 'p'],
+    ];
+    const target = [
+      ['a', '', null],
+      ['b', 'x', 'yz'],
+      ['c', '2', 'p'],
+      ['d', '1', 'p'],
+    ];
     expect(await findings(shapeOf(true, true), target, [], source)).toHaveLength(4);
     expect(await findings(shapeOf(false, true), target, [], source)).toHaveLength(8);
   });
@@ -184,7 +209,13 @@ test('piles that are too large are split, and keep the notes of a key together a
 test.each<[ColumnType['kind'], string, string, string, string]>([
   ['decimal', 'decimal(65,30)', '100', '100.000', '1'],
   ['decimal', 'decimal(65,30)', '-0.105', '-0.10500', '-0.15'],
-  ['json', 'json', '{"a": [1.50, 1e2], "b": "\\u00e9 1.0"}', '{"a":[1.5,100],"b":"é 1.0"}', '{"a":[1.5,100],"b":"é 1"}'],
+  [
+    'json',
+    'json',
+    '{"a": [1.50, 1e2], "b": "\\u00e9 1.0"}',
+    '{"a":[1.5,100],"b":"é 1.0"}',
+    '{"a":[1.5,100],"b":"é 1"}',
+  ],
   ['json', 'json', '["\\" ", 18446744073709551615]', '["\\" ",18446744073709551615]', '["\\" ",18446744073709551614]'],
 ])('a %s in MySQL as %s: %s equals %s and not %s', (kind, nativeType, value, same, other) => {
   const type = { kind } as ColumnType;

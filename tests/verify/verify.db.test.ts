@@ -1,5 +1,6 @@
 import { describe, expect, test } from 'vitest';
 import { applyConfig } from '@/server/control/config/apply';
+import { discardParkedRows } from '@/server/control/parked-rows';
 import { workerStatuses } from '@/server/control/status';
 import { beginCutover } from '@/server/control/verify/cutover';
 import { cancelJob, listJobs } from '@/server/control/verify/jobs';
@@ -95,13 +96,27 @@ describe.skipIf(missing('postgres-18', 'mysql-8.4'))('verify and cutover', () =>
                            DELETE FROM clicks WHERE n = 1`);
     await flow.source.run(`UPDATE orders SET amount = 7 WHERE id = 1; DELETE FROM orders WHERE id = 2;
                            INSERT INTO orders VALUES (400, 4, 'c400', 'x'); DELETE FROM clicks WHERE n = 1`);
-    await flow.source.run('UPDATE orders SET amount = amount + 1; TRUNCATE clicks; INSERT INTO clicks VALUES (NULL, 1)');
+    await flow.source.run(
+      'UPDATE orders SET amount = amount + 1; TRUNCATE clicks; INSERT INTO clicks VALUES (NULL, 1)',
+    );
     await eventually(() => stateOf(flow.name)).toBe('failed');
 
     const repaired = await flow.verify({ repair: true });
     expect([differences(repaired), unmended(repaired)]).toEqual([{ orders: [2, 1, 0], clicks: [4, 0, 0] }, 0]);
     await flow.wait();
     await expectSame(flow, 'orders', 'clicks');
+  });
+
+  test('a parked row counts as a difference, and is repaired only once it has been discarded', async () => {
+    const flow = await site.open({ sql: ORDERS, extraction: { refusedRows: 'park' } });
+    await flow.wait();
+    await flow.target.run('DELETE FROM orders WHERE id = 1');
+    await flow.source.run('UPDATE orders SET amount = 7 WHERE id = 1');
+    await flow.wait();
+    await expect(flow.verify({ repair: true })).rejects.toThrow('public.orders has parked rows');
+    await discardParkedRows(admin, flow.name);
+    expect(differences(await flow.verify({ repair: true }))).toEqual({ orders: [1, 0, 0] });
+    await expectSame(flow, 'orders');
   });
 
   test('in batch mode, with nothing running, it allows for changes that are not even logged, and delivers none', async () => {
@@ -120,9 +135,12 @@ describe.skipIf(missing('postgres-18', 'mysql-8.4'))('verify and cutover', () =>
 
     const steps = [{ extraction: flow.name }, { verify: flow.name }];
     await applyConfig(admin, { values: { workflows: { nightly: { steps } } } });
-    const runWorkflow = async () => getRun(admin, await runWorkflowHere(admin, 'nightly', { stop: new AbortController().signal }));
+    const runWorkflow = async () =>
+      getRun(admin, await runWorkflowHere(admin, 'nightly', { stop: new AbortController().signal }));
     expect(await runWorkflow()).toMatchObject({ state: 'failed', error: { code: 'differs' } });
-    expect(await site.tailrace.run('verify', flow.name, 'orders', '--repair')).toContain('different (id)=(300) in amount');
+    expect(await site.tailrace.run('verify', flow.name, 'orders', '--repair')).toContain(
+      'different (id)=(300) in amount',
+    );
     await expectSame(flow, 'orders', 'clicks');
 
     const jobs = await listJobs({ name: 'vera', role: 'viewer' }, flow.name);
@@ -154,47 +172,55 @@ describe.skipIf(missing('postgres-18', 'mysql-8.4'))('verify and cutover', () =>
     ['postgres', 'mysql'],
     ['mysql', 'postgres'],
     ['mysql', 'mysql'],
-  ])('from %s to %s, every type compares as equal, and a change to any column is found and mended', async (from, to) => {
-    const isPostgres = from === 'postgres';
-    const samples = isPostgres
-      ? { ...POSTGRES_SAMPLES, ...POSTGRES_ONLY_SAMPLES }
-      : { ...MYSQL_SAMPLES, ...MYSQL_ONLY_SAMPLES };
-    const sql = [
-      isPostgres ? POSTGRES_USER_TYPES : 'DO 0',
-      createSql('keyed', samples, 'PRIMARY KEY'),
-      createSql('keyless', samples, ''),
-      isPostgres ? 'ALTER TABLE keyless REPLICA IDENTITY FULL' : 'DO 0',
-      insertSql('keyed', samples),
-      insertSql('keyless', samples),
-    ];
-    const valuePolicies = { zeroDate: 'nearest', nulInText: 'replace', infinity: 'set-null', overflow: 'nearest' };
-    const flow = await site.open({ from, to, sql: sql.join(';'), extraction: { valuePolicies } });
-    await flow.wait();
-    await stopWorker(admin, flow.name);
-    for (const table of ['keyed', 'keyless'])
-      await flow.source.run(`${insertSql(table, samples, 100)}; UPDATE ${table} SET id = id + 50 WHERE id % 2 = 1`);
-    expect(await flow.verify()).toMatchObject({ pendingChanges: 32, tables: [{ rows: 16 }, { rows: 16 }] });
-    expect((await listJobs(admin, flow.name))[0]!.outcome!.tables.flatMap(({ samples }) => samples)).toEqual([]);
+  ])(
+    'from %s to %s, every type compares as equal, and a change to any column is found and mended',
+    async (from, to) => {
+      const isPostgres = from === 'postgres';
+      const samples = isPostgres
+        ? { ...POSTGRES_SAMPLES, ...POSTGRES_ONLY_SAMPLES }
+        : { ...MYSQL_SAMPLES, ...MYSQL_ONLY_SAMPLES };
+      const sql = [
+        isPostgres ? POSTGRES_USER_TYPES : 'DO 0',
+        createSql('keyed', samples, 'PRIMARY KEY'),
+        createSql('keyless', samples, ''),
+        isPostgres ? 'ALTER TABLE keyless REPLICA IDENTITY FULL' : 'DO 0',
+        insertSql('keyed', samples),
+        insertSql('keyless', samples),
+      ];
+      const valuePolicies = { zeroDate: 'nearest', nulInText: 'replace', infinity: 'set-null', overflow: 'nearest' };
+      const flow = await site.open({ from, to, sql: sql.join(';'), extraction: { valuePolicies } });
+      await flow.wait();
+      await stopWorker(admin, flow.name);
+      for (const table of ['keyed', 'keyless'])
+        await flow.source.run(`${insertSql(table, samples, 100)}; UPDATE ${table} SET id = id + 50 WHERE id % 2 = 1`);
+      expect(await flow.verify()).toMatchObject({ pendingChanges: 32, tables: [{ rows: 16 }, { rows: 16 }] });
+      expect((await listJobs(admin, flow.name))[0]!.outcome!.tables.flatMap(({ samples }) => samples)).toEqual([]);
 
-    const quoted = (name: string) => (to === 'mysql' ? `\`${name}\`` : `"${name}"`);
-    const [first] = await flow.target.run('SELECT * FROM keyed WHERE id = 0');
-    const columns = Object.keys(samples).filter((name) => first![name] !== null);
-    const nulls = columns.map((name) => `${quoted(name)} = NULL`);
-    await flow.target.run(`UPDATE keyed SET ${nulls} WHERE id = 0; UPDATE keyless SET id = 77 WHERE id = 0`);
-    const repaired = await flow.verify({ repair: true });
-    expect([differences(repaired), unmended(repaired)]).toEqual([{ keyed: [0, 0, 1], keyless: [1, 1, 0] }, 0]);
-    expect(repaired.tables[0]!.samples![0]!.columns).toEqual(columns);
-    await restartWorker(admin, flow.name);
-    await flow.wait();
-    expect(differences(await flow.verify())).toEqual({});
-  });
+      const quoted = (name: string) => (to === 'mysql' ? `\`${name}\`` : `"${name}"`);
+      const [first] = await flow.target.run('SELECT * FROM keyed WHERE id = 0');
+      const columns = Object.keys(samples).filter((name) => first![name] !== null);
+      const nulls = columns.map((name) => `${quoted(name)} = NULL`);
+      await flow.target.run(`UPDATE keyed SET ${nulls} WHERE id = 0; UPDATE keyless SET id = 77 WHERE id = 0`);
+      const repaired = await flow.verify({ repair: true });
+      expect([differences(repaired), unmended(repaired)]).toEqual([{ keyed: [0, 0, 1], keyless: [1, 1, 0] }, 0]);
+      expect(repaired.tables[0]!.samples![0]!.columns).toEqual(columns);
+      await restartWorker(admin, flow.name);
+      await flow.wait();
+      expect(differences(await flow.verify())).toEqual({});
+    },
+  );
 
   test('filters, masks, renames and soft deletes are allowed for, and a history table is left out', async () => {
     const people = (name: string) => `
       CREATE TABLE ${name} (id integer PRIMARY KEY, email text, age integer); ALTER TABLE ${name} REPLICA IDENTITY FULL;
       INSERT INTO ${name} SELECT n, n || '@example.com', n FROM generate_series(1, 30) n;`;
     const tables = [
-      { name: 'people', targetName: 'adults', filter: 'age >= 18', columns: { email: { mask: 'hash', name: 'digest' } } },
+      {
+        name: 'people',
+        targetName: 'adults',
+        filter: 'age >= 18',
+        columns: { email: { mask: 'hash', name: 'digest' } },
+      },
       { name: 'kept', style: 'soft-delete' },
       { name: 'past', style: 'history' },
     ];
@@ -240,7 +266,9 @@ describe.skipIf(missing('postgres-18', 'mysql-8.4'))('verify and cutover', () =>
     await flow.source.run('ALTER TABLE parent AUTO_INCREMENT = 900000');
     const { cutover } = await (await beginCutover(admin, flow.name, cutoverRequest.parse({ quietSeconds: 0 }))).run();
     expect(cutover).toMatchObject({ counters: [{ next: '900000' }], notCarried: [] });
-    expect(await flow.target.run('INSERT INTO parent VALUES (); SELECT max(id) AS id FROM parent')).toEqual([{ id: 900000 }]);
+    expect(await flow.target.run('INSERT INTO parent VALUES (); SELECT max(id) AS id FROM parent')).toEqual([
+      { id: 900000 },
+    ]);
   });
 
   test('a cutover waits for quiet and for equal rows, advances sequences, and its reverse flow does not echo', async () => {
@@ -249,15 +277,21 @@ describe.skipIf(missing('postgres-18', 'mysql-8.4'))('verify and cutover', () =>
       SELECT nextval('tickets'); CREATE INDEX by_name ON items (name); CREATE VIEW names AS SELECT name FROM items;
       CREATE TABLE notes (n serial, note text); ALTER TABLE notes REPLICA IDENTITY FULL; CREATE TABLE private (id int)`;
     const flow = await site.open({ sql, targetSql: both, tables: ['items', 'notes'] });
-    const cutOver = async () => (await beginCutover(admin, flow.name, cutoverRequest.parse({ quietSeconds: 0.2 }))).run();
-    const stopWriting = await keepWriting(flow.source, () => `UPDATE items SET name = 'a' WHERE id = 1; SELECT pg_sleep(0.02)`);
+    const cutOver = async () =>
+      (await beginCutover(admin, flow.name, cutoverRequest.parse({ quietSeconds: 0.2 }))).run();
+    const stopWriting = await keepWriting(
+      flow.source,
+      () => `UPDATE items SET name = 'a' WHERE id = 1; SELECT pg_sleep(0.02)`,
+    );
     await expect(cutOver()).rejects.toThrow('Writes to the source have not stopped: public.items changed');
     await stopWriting();
     await flow.target.run(`INSERT INTO notes VALUES (9, 'stray')`);
     expect(await cutOver()).not.toHaveProperty('cutover');
     await flow.target.run('DELETE FROM notes');
 
-    const { cutover } = JSON.parse(await site.tailrace.run('cutover', flow.name, '--quiet', '0', '--reverse', '--json'));
+    const { cutover } = JSON.parse(
+      await site.tailrace.run('cutover', flow.name, '--quiet', '0', '--reverse', '--json'),
+    );
     expect(cutover.counters).toEqual([
       { name: 'public.items_id_seq', next: '4' },
       { name: 'public.tickets', next: '-3' },
@@ -280,10 +314,19 @@ describe.skipIf(missing('postgres-18', 'mysql-8.4'))('verify and cutover', () =>
   });
 
   test('a target that keeps no rows is refused as bad usage', async () => {
-    const flow = await site.open({ sql: 'CREATE TABLE t (id int PRIMARY KEY)', group: { mode: 'batch' }, extraction: { mode: 'batch' } });
+    const flow = await site.open({
+      sql: 'CREATE TABLE t (id int PRIMARY KEY)',
+      group: { mode: 'batch' },
+      extraction: { mode: 'batch' },
+    });
     const connections = { folder: { url: `file://${site.tailrace.scratch.path}/out` } };
-    await applyConfig(admin, { values: { connections, extractions: { files: { group: flow.name, target: 'folder', mode: 'batch' } } } });
-    expect(await site.tailrace.attempt('verify', 'files')).toMatchObject({ code: 2, stderr: expect.stringContaining('no rows to compare') });
+    await applyConfig(admin, {
+      values: { connections, extractions: { files: { group: flow.name, target: 'folder', mode: 'batch' } } },
+    });
+    expect(await site.tailrace.attempt('verify', 'files')).toMatchObject({
+      code: 2,
+      stderr: expect.stringContaining('no rows to compare'),
+    });
     const workflows = { check: { steps: [{ verify: 'files' }] } };
     await expect(applyConfig(admin, { values: { workflows } })).rejects.toThrow('no rows to verify');
   });

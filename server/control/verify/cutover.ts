@@ -27,7 +27,12 @@ export type RunOnce = (worker: KnownWorker, stop: AbortSignal) => Promise<void>;
 const NAMED_TABLES = 5;
 
 /** Checks the request, and records the cutover as under way. Without `runOnce`, the Listener is asked for such runs. */
-export async function beginCutover(actor: Actor, name: string, request: CutoverRequest, runOnce?: RunOnce): Promise<Job> {
+export async function beginCutover(
+  actor: Actor,
+  name: string,
+  request: CutoverRequest,
+  runOnce?: RunOnce,
+): Promise<Job> {
   authorize(actor, 'dba');
   const { worker, spec } = await readSubject(name);
   const reverse = request.reverse ? await planReverse(actor, name, spec) : undefined;
@@ -77,11 +82,20 @@ async function drain(
     if (!running && runOnce) await runOnce(next, stop);
     else {
       const onPosition = running ? undefined : () => askForRun(next);
-      await waitFor(actor, next.name, { kind: next.kind, timeoutMs: deadlineMs - Date.now(), signal: stop, onPosition });
+      await waitFor(actor, next.name, {
+        kind: next.kind,
+        timeoutMs: deadlineMs - Date.now(),
+        signal: stop,
+        onPosition,
+      });
     }
     signal.throwIfAborted();
     if (!stop.aborted) return;
-    throw new TailraceError('timeout', `${worker.name} has not caught up after ${timeoutMs / 1000} s.`, 'Allow more time.');
+    throw new TailraceError(
+      'timeout',
+      `${worker.name} has not caught up after ${timeoutMs / 1000} s.`,
+      'Allow more time.',
+    );
   };
   if (worker.mode !== 'real-time') await catchUp(await requireWorker(worker.group, 'logger'));
   if (worker.mode === 'batch') await switchLogFile(actor, worker.group);

@@ -71,7 +71,10 @@ export async function beginJob(
     const end = (state: JobState, data: { outcome?: ReturnType<typeof toJson>; problem?: ReturnType<typeof toJson> }) =>
       verification.updateMany({ where: { id }, data: { ...data, state, endedAt: new Date() } });
     try {
-      const outcome = await work({ signal, onProgress: (latest) => ((progress = latest), watcher.onProgress?.(latest)) });
+      const outcome = await work({
+        signal,
+        onProgress: (latest) => ((progress = latest), watcher.onProgress?.(latest)),
+      });
       await end(stateOf(outcome), { outcome: toJson(outcome) });
       return outcomeFor(actor, outcome);
     } catch (error) {

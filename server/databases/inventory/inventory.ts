@@ -41,5 +41,8 @@ export async function openInventory(url: string): Promise<Inventory | undefined>
 
 /** The one that lies furthest in the counter's direction. */
 export function furthest({ step }: Pick<Counter, 'step'>, values: (bigint | undefined)[]): bigint | undefined {
-  return values.reduce((most, value) => (most === undefined || (value !== undefined && (value - most) * step > 0n) ? value : most), undefined);
+  return values.reduce(
+    (most, value) => (most === undefined || (value !== undefined && (value - most) * step > 0n) ? value : most),
+    undefined,
+  );
 }

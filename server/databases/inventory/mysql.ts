@@ -9,7 +9,13 @@ const TABLE_ACCESS_DENIED = 1142;
 
 /** The kind, the view of `information_schema`, its columns for the schema, the table and the name, and a condition. */
 const ITEMS = [
-  ["IF(TABLE_TYPE IN ('VIEW', 'SEQUENCE'), LOWER(TABLE_TYPE), 'table')", 'TABLES', 'TABLE_SCHEMA', 'NULL', 'TABLE_NAME'],
+  [
+    "IF(TABLE_TYPE IN ('VIEW', 'SEQUENCE'), LOWER(TABLE_TYPE), 'table')",
+    'TABLES',
+    'TABLE_SCHEMA',
+    'NULL',
+    'TABLE_NAME',
+  ],
   ['LOWER(ROUTINE_TYPE)', 'ROUTINES', 'ROUTINE_SCHEMA', 'NULL', 'ROUTINE_NAME'],
   ["'event'", 'EVENTS', 'EVENT_SCHEMA', 'NULL', 'EVENT_NAME'],
   ["'trigger'", 'TRIGGERS', 'EVENT_OBJECT_SCHEMA', 'EVENT_OBJECT_TABLE', 'TRIGGER_NAME'],

@@ -138,10 +138,12 @@ class Comparer {
     const notify = (what: string) => this.options.onProgress({ stage: 'starting', waitingFor: (waitingFor = what) });
     const patience = AbortSignal.timeout(SNAPSHOT_WAIT_MS);
     // On a shared server it may be waiting for a truncate in the target, which in turn waits for our locks.
-    return untilAborted(patience, givingWay(this.reader, this.source.snapshot(selections, 1, notify))).catch((error: unknown) => {
-      if (!patience.aborted) throw error;
-      throw new TailraceError('timeout', `Waited two minutes for ${waitingFor}.`, 'Try again once that has ended.');
-    });
+    return untilAborted(patience, givingWay(this.reader, this.source.snapshot(selections, 1, notify))).catch(
+      (error: unknown) => {
+        if (!patience.aborted) throw error;
+        throw new TailraceError('timeout', `Waited two minutes for ${waitingFor}.`, 'Try again once that has ended.');
+      },
+    );
   }
 
   #tablesOf({ parts }: Snapshot, state: ApplicationState): ComparedTable[] {

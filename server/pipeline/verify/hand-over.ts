@@ -1,5 +1,11 @@
 import { OWN_TABLE_PREFIX, qualifiedName, type TableName } from '@/server/changes/table';
-import { type Counter, furthest, type Inventory, type Item, openInventory } from '@/server/databases/inventory/inventory';
+import {
+  type Counter,
+  furthest,
+  type Inventory,
+  type Item,
+  openInventory,
+} from '@/server/databases/inventory/inventory';
 import { compileMapping, type CompiledMapping } from '@/server/mapping/extraction-map';
 import type { ExtractedTable, ExtractSpec } from '@/server/pipeline/specs';
 import type { AdvancedCounter, Cutover, Leftover } from '@/server/schemas/verification';
@@ -36,9 +42,14 @@ export async function handOver(spec: ExtractSpec): Promise<Omit<Cutover, 'revers
         kind,
         name: qualifiedName(name) + (next === undefined ? '' : `, next value ${next}`),
       })),
-      ...(source ? [] : [{ kind: 'not examined', name: "the source's sequences, indexes, constraints, views and code" }]),
+      ...(source
+        ? []
+        : [{ kind: 'not examined', name: "the source's sequences, indexes, constraints, views and code" }]),
     ];
-    return { counters, notCarried: notCarried.sort((a, b) => a.kind.localeCompare(b.kind) || a.name.localeCompare(b.name)) };
+    return {
+      counters,
+      notCarried: notCarried.sort((a, b) => a.kind.localeCompare(b.kind) || a.name.localeCompare(b.name)),
+    };
   } finally {
     await Promise.all([source?.close(), target.close()]);
   }
@@ -76,7 +87,9 @@ class Places {
   column({ table, mapping }: Placement, name: string): string {
     const at = table.shape.columns.findIndex((column) => column.name === name);
     const id = table.shape.columns[at]?.id;
-    const renamed = mapping.unchanged ? mapping.shape.columns[at] : id && mapping.shape.columns.find((column) => column.id === id);
+    const renamed = mapping.unchanged
+      ? mapping.shape.columns[at]
+      : id && mapping.shape.columns.find((column) => column.id === id);
     return renamed ? renamed.name : name;
   }
 }
@@ -91,7 +104,9 @@ async function advanceCounters(places: Places, originals: Counter[], target: Inv
     }),
   ];
   const byKey = new Map(originals.flatMap((counter) => keysInTarget(counter).map((key) => [key, counter])));
-  const unmatched = new Set(originals.filter(({ columns }) => columns.length === 0 || columns.some(({ table }) => places.table(table))));
+  const unmatched = new Set(
+    originals.filter(({ columns }) => columns.length === 0 || columns.some(({ table }) => places.table(table))),
+  );
   const counters: AdvancedCounter[] = [];
   for (const own of await target.counters(places.targetSchemas)) {
     const counter = { ...own, columns: own.columns.filter(({ table }) => places.isDelivered(table)) };
@@ -101,7 +116,11 @@ async function advanceCounters(places: Places, originals: Counter[], target: Inv
     const twins = keys.flatMap((key) => byKey.get(key) ?? []);
     if (twins.length === 0 && counter.columns.length === 0) continue;
     const used = await target.furthestUsed(counter);
-    const candidates = [counter.next, used === undefined ? undefined : used + counter.step, ...twins.map(({ next }) => next)];
+    const candidates = [
+      counter.next,
+      used === undefined ? undefined : used + counter.step,
+      ...twins.map(({ next }) => next),
+    ];
     const next = furthest(counter, candidates);
     if (next === undefined) continue;
     if (next !== counter.next) await target.setNext(counter, next);

@@ -7,6 +7,7 @@ import { TailraceError } from '@/server/errors';
 import { Delivery } from '@/server/pipeline/delivery';
 import { Ledger } from '@/server/pipeline/ledger';
 import { Limits } from '@/server/pipeline/limits';
+import { RunAgain } from '@/server/run-again';
 import type { ExtractSpec } from '@/server/pipeline/specs';
 import type { ApplicationState } from '@/server/targets/target';
 import type { ComparedTable } from './compared-table';
@@ -29,16 +30,32 @@ export async function visitUndelivered(
   visit: (change: BlockCursor) => void,
 ): Promise<void> {
   const unlimited = { imageType: settings.imageType };
-  const delivery = new Delivery(tables, unlimited, new Ledger(state, target.application, true), new Limits(unlimited));
+  const ledger = new Ledger(state, target.application, true);
+  const delivery = new Delivery(tables, unlimited, ledger, new Limits(unlimited));
   const cursor = new BlockCursor();
-  for await (const block of blocks) {
-    for (const { bytes } of delivery.select(block)) {
-      for (cursor.open(bytes); cursor.next();) {
-        if (cursor.kind === RecordKind.Begin && cursor.readUow().position > through) return;
-        if (isChange(cursor.kind)) visit(cursor);
+  const visitAll = async () => {
+    for await (const block of blocks) {
+      for (const { bytes } of delivery.select(block)) {
+        for (cursor.open(bytes); cursor.next();) {
+          if (cursor.kind === RecordKind.Begin && cursor.readUow().position > through) return;
+          if (isChange(cursor.kind)) visit(cursor);
+        }
       }
     }
-  }
+  };
+  const needsReload = () => behind(target.application, 'A schema change has called for a reload');
+  await visitAll().catch((error: unknown) => {
+    throw error instanceof RunAgain ? needsReload() : error;
+  });
+  if (ledger.staleSinceMs !== undefined) throw needsReload();
+}
+
+function behind(application: string, what: string): TailraceError {
+  return new TailraceError(
+    'busy',
+    `${what} since the last change that ${application} delivered.`,
+    `Let it catch up first: \`tailrace wait ${application}\`.`,
+  );
 }
 
 /** The changes between the target's snapshot and the source's, set aside in order. */
@@ -105,7 +122,7 @@ export class PendingChanges {
   }
 
   #move(table: ComparedTable, old: Buffer, row: Buffer): void {
-    if (++this.#moves > MAX_MOVES) throw this.#behind(`Over ${MAX_MOVES} rows have had their keys changed`);
+    if (++this.#moves > MAX_MOVES) throw behind(this.application, `Over ${MAX_MOVES} rows have had their keys changed`);
     for (const bytes of [old, row]) this.#moved.add(this.#touch(table, bytes));
     this.#note(table, Noted.Move, Buffer.concat([old, row]));
   }
@@ -114,16 +131,9 @@ export class PendingChanges {
     const table = this.#byName.get(qualifiedName(shape))!;
     const layout = ({ columns, key }: TableShape) =>
       JSON.stringify([key, columns.map(({ name, nativeType }) => [name, nativeType])]);
-    if (layout(shape) !== layout(table.shape)) throw this.#behind(`${qualifiedName(shape)} has been altered`);
+    if (layout(shape) !== layout(table.shape))
+      throw behind(this.application, `${qualifiedName(shape)} has been altered`);
     this.#byShape.set(shape, table);
     return table;
-  }
-
-  #behind(what: string): TailraceError {
-    return new TailraceError(
-      'busy',
-      `${what} since the last change that ${this.application} delivered.`,
-      `Let it catch up first: \`tailrace wait ${this.application}\`.`,
-    );
   }
 }

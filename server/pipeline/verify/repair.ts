@@ -2,13 +2,14 @@ import { type Operation, RecordKind } from '@/server/changes/block';
 import { NO_ROW } from '@/server/changes/block-cursor';
 import { ByteWriter } from '@/server/changes/byte-writer';
 import { type CellValue, writeRow } from '@/server/changes/row';
-import type { TableShape } from '@/server/changes/table';
+import { qualifiedName, type TableShape } from '@/server/changes/table';
 import { TailraceError } from '@/server/errors';
 import type { ExtractSpec } from '@/server/pipeline/specs';
 import type { Verdict } from '@/server/schemas/verification';
 import { usingDatabase } from '@/server/targets/reading';
 import type { SqlConnection, TableWriter } from '@/server/targets/sql/dialect';
 import { LenientWriter } from '@/server/targets/sql/lenient';
+import { ParkedStore } from '@/server/targets/sql/parking/store';
 import { isRefusal, planChanges, runPlan, type TableChange } from '@/server/targets/sql/planner';
 import { compare, type CompareOptions } from './compare';
 import type { ComparedTable } from './compared-table';
@@ -28,6 +29,7 @@ export function repair(spec: ExtractSpec, options: CompareOptions): Promise<Verd
     requireDelivered(spec, await connection.readState());
     await connection.takeFence(false);
     const state = requireDelivered(spec, await connection.readState());
+    await requireNoneParked(spec, connection);
     const mends = new Mends();
     try {
       const verdict = await compare(spec, { ...options, expectsDifferences: true, onFinding: mends.add });
@@ -46,6 +48,19 @@ export function repair(spec: ExtractSpec, options: CompareOptions): Promise<Verd
       mends.close();
     }
   });
+}
+
+/** A parked row's changes are older than its mend, and a retry would put them on top of it. */
+async function requireNoneParked({ tables, target }: ExtractSpec, connection: SqlConnection): Promise<void> {
+  const store = new ParkedStore(connection, target.applicationId);
+  const names = new Set(tables.map(({ shape }) => qualifiedName(shape)));
+  const parked = (await store.exists()) && (await store.entries()).find(({ table }) => names.has(table));
+  if (!parked) return;
+  throw new TailraceError(
+    'prerequisite',
+    `Nothing was repaired, because ${parked.table} has parked rows.`,
+    `Retry or discard them first. \`tailrace parked list ${target.application}\` shows them.`,
+  );
 }
 
 interface Step {
@@ -145,7 +160,9 @@ class Mends {
     writeRow(out, row);
     const isSources = step === 'makeRoom' || step === 'update' || step === 'insert';
     const bytes = (isSources && table.requireHeld(out.bytes, 0)) || out.bytes.subarray(0, out.length);
-    this.#spools.get(step)!.add({ kind: 0, table: table.number, hash: 0, truncates: 0, bytes, start: 0, end: bytes.length });
+    this.#spools
+      .get(step)!
+      .add({ kind: 0, table: table.number, hash: 0, truncates: 0, bytes, start: 0, end: bytes.length });
     this.#count++;
   }
 }

@@ -180,10 +180,23 @@ export class Settlement {
   }
 
   #compareCounts(tally: Tally): void {
-    const { table, source, stored, any, wanted, present, fewest = present } = emptiedBy(tally, tally.table.pending.truncates);
+    const {
+      table,
+      source,
+      stored,
+      any,
+      wanted,
+      present,
+      fewest = present,
+    } = emptiedBy(tally, tally.table.pending.truncates);
     const lasts = table.pending.truncates === 0;
     for (let copy = present; copy < wanted; copy++)
-      this.report({ table, kind: 'missing', row: source!, mend: lasts ? { action: 'insert', row: source! } : undefined });
+      this.report({
+        table,
+        kind: 'missing',
+        row: source!,
+        mend: lasts ? { action: 'insert', row: source! } : undefined,
+      });
     for (let copy = 0; copy < present - wanted; copy++) {
       const mend = lasts && copy < fewest ? ({ action: 'delete', row: stored! } as const) : undefined;
       this.report({ table, kind: 'extra', row: stored ?? any, mend });

@@ -14,7 +14,10 @@ export function respellingFor(source: Side, target: Side): Respell | undefined {
   const sameType = source.database === target.database && source.column.nativeType === target.column.nativeType;
   switch (to.kind) {
     case 'text':
-      return from.kind === 'text' && from.padded && target.database === 'mysql' && /^char/.test(target.column.nativeType)
+      return from.kind === 'text' &&
+        from.padded &&
+        target.database === 'mysql' &&
+        /^char/.test(target.column.nativeType)
         ? (value) => value.replace(/(?<! ) +$/, '')
         : undefined;
     case 'boolean':

@@ -33,7 +33,9 @@ export class PostgresReader implements RowReader {
   }
 
   readonly blocksDdl = async (): Promise<boolean> =>
-    (await this.#session.execute('SELECT FROM pg_locks WHERE NOT granted AND pg_backend_pid() = ANY (pg_blocking_pids(pid))')) > 0;
+    (await this.#session.execute(
+      'SELECT FROM pg_locks WHERE NOT granted AND pg_backend_pid() = ANY (pg_blocking_pids(pid))',
+    )) > 0;
 
   cascades(): ReturnType<RowReader['cascades']> {
     return this.#session.query(

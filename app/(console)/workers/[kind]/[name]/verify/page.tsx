@@ -67,7 +67,8 @@ export default async function VerifyPage(props: WorkerPageProps) {
               {
                 title: 'Duration',
                 numeric: true,
-                cell: ({ startedAt, endedAt }) => endedAt && formatDuration(Date.parse(endedAt) - Date.parse(startedAt)),
+                cell: ({ startedAt, endedAt }) =>
+                  endedAt && formatDuration(Date.parse(endedAt) - Date.parse(startedAt)),
               },
               {
                 title: 'Differences',
