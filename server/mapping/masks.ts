@@ -1,21 +1,23 @@
-import { type ByteWriter, writeUint32 } from '@/server/changes/byte-writer';
+import { hash } from 'node:crypto';
+import { type ByteWriter, copyBytes, writeUint32 } from '@/server/changes/byte-writer';
 import type { ColumnType } from '@/server/changes/column-type';
 import { CELL_HEADER_BYTES, Tag } from '@/server/changes/row';
 import { TailraceError } from '@/server/errors';
 import type { ColumnSettings } from '@/server/schemas/mapping';
 import { writeCell } from './expressions/cells';
-import { DIGEST_BYTES, hmacWriter } from './hmac';
 
 export interface Mask {
   type: ColumnType;
   /** Appends the cell that stands for a value's canonical bytes. */
-  write(out: ByteWriter, bytes: Buffer, start: number, end: number): void;
+  write: (out: ByteWriter, bytes: Buffer, start: number, end: number) => void;
 }
 
 export const REDACTED = '****';
 const KEPT_LAST = 4;
 const STAR = 0x2a;
-const HASH_LENGTH = 2 * DIGEST_BYTES;
+const BLOCK = 64;
+const DIGEST_BYTES = 32;
+const SHORT_VALUE_BYTES = 256;
 
 /** Undefined if the settings ask for none. */
 export function maskOf(settings: ColumnSettings, type: ColumnType, key: string | undefined): Mask | undefined {
@@ -33,7 +35,7 @@ export function maskOf(settings: ColumnSettings, type: ColumnType, key: string |
         write: partial(settings.keepFirst ?? 0, settings.keepLast ?? KEPT_LAST),
       };
     case 'hash':
-      return { type: { kind: 'text', length: HASH_LENGTH }, write: key === undefined ? lackKey : keyedHash(key) };
+      return { type: { kind: 'text', length: 2 * DIGEST_BYTES }, write: key === undefined ? lackKey : keyedHash(key) };
     default:
       return undefined;
   }
@@ -71,12 +73,18 @@ function partial(first: number, last: number): Mask['write'] {
   };
 }
 
+/** HMAC-SHA-256 in hex, as two one-shot hashes. `createHmac` makes a native object for each value, and is slower. */
 function keyedHash(key: string): Mask['write'] {
-  const writeDigest = hmacWriter(key);
+  const block = Buffer.alloc(BLOCK);
+  block.set(Buffer.byteLength(key) > BLOCK ? hash('sha256', key, 'buffer') : Buffer.from(key));
+  const padded = (pad: number, room: number) => Buffer.concat([block.map((byte) => byte ^ pad), Buffer.alloc(room)]);
+  const [inner, outer] = [padded(0x36, SHORT_VALUE_BYTES), padded(0x5c, DIGEST_BYTES)];
+  const views = Array.from({ length: SHORT_VALUE_BYTES + 1 }, (_, length) => inner.subarray(0, BLOCK + length));
   return (out, bytes, start, end) => {
-    out.uint8(Tag.Value);
-    out.uint32(HASH_LENGTH);
-    writeDigest(bytes, start, end, out.reserve(HASH_LENGTH), out.length);
-    out.length += HASH_LENGTH;
+    const message = views[end - start] ?? padded(0x36, end - start);
+    copyBytes(bytes, start, end, message, BLOCK);
+    const digest = hash('sha256', message, 'binary');
+    for (let at = 0; at < DIGEST_BYTES; at++) outer[BLOCK + at] = digest.charCodeAt(at);
+    writeCell(out, hash('sha256', outer, 'hex'));
   };
 }

@@ -43,7 +43,7 @@ export async function findSource(actor: Actor, config: ApplicationConfig, table:
   const [entry] = new TableIndex([registration]).select(config.tables).chosen.values();
   const { name: _pattern, ...mapping } = entry ?? { name: table, map: DEFAULT_MAP };
   const delivered = found !== undefined && deliveredTables(config, registrations).has(found);
-  return { registration, delivered, mapping: (found ? mapping : { ...mapping, register: true }) as MappingConfig };
+  return { registration, delivered, mapping: found ? mapping : { ...mapping, register: true } };
 }
 
 async function importTable(actor: Actor, group: string, table: string): Promise<MappedRegistration> {
