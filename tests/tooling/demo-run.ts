@@ -4,7 +4,7 @@ import type { Child } from '@/demo/servers/child';
 
 /** Waits until the demo runs, and gives what it printed, by label. */
 export async function factsOf(demo: Child): Promise<(label: string) => string> {
-  await demo.waitUntil(() => demo.output.includes('Ctrl-C stops'), 110_000);
+  await demo.waitUntil(() => demo.output.includes('Ctrl-C stops everything'), 110_000);
   return (label) => new RegExp(`^  ${label} +(.+)$`, 'm').exec(demo.output)![1];
 }
 
