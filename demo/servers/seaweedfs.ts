@@ -15,7 +15,7 @@ export interface S3Server {
   stop(): Promise<void>;
 }
 
-/** SeaweedFS as an S3-compatible store with one user and one bucket, on loopback alone. */
+/** SeaweedFS as an S3-compatible store with one user and one bucket. In its first 15 s it holds larger uploads back. */
 export async function startSeaweedfs(): Promise<S3Server> {
   const weed = await getProgram('seaweedfs');
   const scratch = await createScratch('seaweedfs');

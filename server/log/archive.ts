@@ -119,8 +119,6 @@ function newClient(sdk: Sdk, { endpoint, region, accessKeyId, secretAccessKey }:
     // The mode `auto`, which the environment could choose, asks the cloud's metadata address where it is.
     defaultsMode: 'standard',
     ignoreConfiguredEndpointUrls: true,
-    // Some stores never send the go-ahead, which the SDK would wait 6 s for, on every part.
-    expectContinueHeader: false,
     // Many compatible stores refuse the newer checksums. Each request's signature covers its body.
     requestChecksumCalculation: 'WHEN_REQUIRED',
     responseChecksumValidation: 'WHEN_REQUIRED',
