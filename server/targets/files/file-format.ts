@@ -22,7 +22,7 @@ export function fileFormat(shape: TableShape, options: FileOptions): FileFormat 
   return { avro: avroContainerFormat, csv: csvFormat, jsonl: jsonLinesFormat }[options.format](shape, options);
 }
 
-const { integer, string } = AVRO_ENCODINGS.binary;
+const { binary } = AVRO_ENCODINGS;
 const SYNC_MARKER_BYTES = 16;
 
 /** An object container file of the Publisher's flat records. */
@@ -36,17 +36,17 @@ function avroContainerFormat(shape: TableShape, { types }: FileOptions): FileFor
 
   const out = new ByteWriter();
   out.text('Obj\x01');
-  integer(out, metadata.length);
-  for (const text of metadata.flat()) string(out, Buffer.from(text), 0, Buffer.byteLength(text));
-  integer(out, 0);
+  binary.integer(out, metadata.length);
+  for (const text of metadata.flat()) binary.string(out, Buffer.from(text), 0, Buffer.byteLength(text));
+  binary.integer(out, 0);
   out.copy(marker);
   return {
     header: out.take(),
     write: (rows, message) => format.write(rows, message),
     describe: () => JSON.stringify(format.schema, null, 2),
     frame(rows, bytes) {
-      integer(out, rows);
-      integer(out, bytes);
+      binary.integer(out, rows);
+      binary.integer(out, bytes);
       return [out.take(), marker];
     },
   };
