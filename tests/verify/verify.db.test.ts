@@ -266,6 +266,7 @@ describe.skipIf(missing('postgres-18', 'mysql-8.4'))('verify and cutover', () =>
     await flow.source.run('ALTER TABLE parent AUTO_INCREMENT = 900000');
     const { cutover } = await (await beginCutover(admin, flow.name, cutoverRequest.parse({ quietSeconds: 0 }))).run();
     expect(cutover).toMatchObject({ counters: [{ next: '900000' }], notCarried: [] });
+    await expect(flow.verify({ repair: true })).rejects.toThrow('has been cut over');
     expect(await flow.target.run('INSERT INTO parent VALUES (); SELECT max(id) AS id FROM parent')).toEqual([
       { id: 900000 },
     ]);

@@ -88,9 +88,9 @@ export async function beginJob(
 }
 
 /** Runs a job in this process, for a caller that follows it by its record. */
-export function inBackground({ id, run }: Job): { id: number } {
-  void run().catch(() => undefined);
-  return { id };
+export function inBackground(job: Job): { id: number } {
+  void job.run().catch(() => undefined);
+  return { id: job.id };
 }
 
 export async function cancelJob(actor: Actor, name: string): Promise<void> {

@@ -6,7 +6,9 @@ import { chooseTables, readStanding } from '@/server/control/tokens/standing';
 import { waitFor } from '@/server/control/wait';
 import { whileStopped } from '@/server/control/workers/adoption';
 import { type KnownWorker, requireWorker } from '@/server/control/workers/identity';
+import { readWorker } from '@/server/control/workers/lease';
 import { readOrder } from '@/server/control/workers/orders';
+import { TailraceError } from '@/server/errors';
 import { compileMapping } from '@/server/mapping/extraction-map';
 import type { ExtractedTable, ExtractSpec } from '@/server/pipeline/specs';
 import { compare, type CompareOptions, newSeed } from '@/server/pipeline/verify/compare';
@@ -16,7 +18,7 @@ import { repair } from '@/server/pipeline/verify/repair';
 import { differencesIn, type TableVerdict, type Verdict, type VerifyRequest } from '@/server/schemas/verification';
 import { requireRowTarget } from '@/server/targets/reading';
 import { ChangeAccess, isRunning } from './changes';
-import { beginJob, type Job, type JobContext } from './jobs';
+import { beginJob, type Job, type JobContext, listJobs } from './jobs';
 
 const CASCADE_WAIT_MS = 30_000;
 
@@ -36,6 +38,7 @@ export async function readSubject(name: string): Promise<Subject> {
 export async function beginVerify(actor: Actor, name: string, request: VerifyRequest): Promise<Job> {
   authorize(actor, request.repair ? 'dba' : 'operator');
   const { worker, spec } = await readSubject(name);
+  if (request.repair) await requireNotCutOver(actor, worker);
   const chosen = new Set(chooseTables(await readStanding(name), request.tables).map(qualifiedName));
   const subject = { worker, spec: only(spec, (table) => chosen.has(table)) };
   return beginJob(actor, name, request.repair ? 'repair' : 'verify', async (context) => {
@@ -45,6 +48,16 @@ export async function beginVerify(actor: Actor, name: string, request: VerifyReq
     if (repaired.length > 0) await audit(actor, 'repaired', `extraction ${name}`, { after });
     return verdict;
   });
+}
+
+async function requireNotCutOver(actor: Actor, worker: KnownWorker): Promise<void> {
+  const wasCutOver = (await listJobs(actor, worker.name)).some(({ state }) => state === 'cut-over');
+  if (!wasCutOver || !(await readWorker(worker))?.paused) return;
+  throw new TailraceError(
+    'prerequisite',
+    `${worker.name} has been cut over, so a repair would undo what applications have written to its target.`,
+    `If the source is in charge again, run \`tailrace restart ${worker.name}\` first.`,
+  );
 }
 
 export async function verify(

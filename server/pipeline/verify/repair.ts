@@ -65,7 +65,7 @@ async function requireNoneParked({ tables, target }: ExtractSpec, connection: Sq
 
 interface Step {
   operation: Operation;
-  writer(table: ComparedTable): TableWriter;
+  writer: (table: ComparedTable) => TableWriter;
 }
 
 /** Every table's rows are mended for what they are. Only changes from a MySQL source set off the target's cascades. */
