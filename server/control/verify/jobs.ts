@@ -71,7 +71,10 @@ export async function beginJob(
     const end = (state: JobState, data: { outcome?: ReturnType<typeof toJson>; problem?: ReturnType<typeof toJson> }) =>
       verification.updateMany({ where: { id }, data: { ...data, state, endedAt: new Date() } });
     try {
-      const outcome = await work({ signal, onProgress: (latest) => ((progress = latest), watcher.onProgress?.(latest)) });
+      const outcome = await work({
+        signal,
+        onProgress: (latest) => ((progress = latest), watcher.onProgress?.(latest)),
+      });
       await end(stateOf(outcome), { outcome: toJson(outcome) });
       return outcomeFor(actor, outcome);
     } catch (error) {
@@ -85,9 +88,9 @@ export async function beginJob(
 }
 
 /** Runs a job in this process, for a caller that follows it by its record. */
-export function inBackground({ id, run }: Job): { id: number } {
-  void run().catch(() => undefined);
-  return { id };
+export function inBackground(job: Job): { id: number } {
+  void job.run().catch(() => undefined);
+  return { id: job.id };
 }
 
 export async function cancelJob(actor: Actor, name: string): Promise<void> {
