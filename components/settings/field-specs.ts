@@ -37,7 +37,8 @@ function specOf(key: string, schema: z.core.JSONSchema.JSONSchema): FieldSpec {
   if (schema.type === 'boolean') return { ...common, type: 'choice', options: [true, false] };
   if (schema.enum) return { ...common, type: 'choice', options: schema.enum.filter((value) => value !== null) };
   if (schema.type === 'number' || schema.type === 'integer') return { ...common, type: 'number' };
-  if (schema.type === 'string') return { ...common, type: /^(password|maskKey|secret)/.test(key) ? 'password' : 'text' };
+  if (schema.type === 'string')
+    return { ...common, type: /^(password|maskKey|secret)/.test(key) ? 'password' : 'text' };
   return schema.properties ? { ...common, type: 'group', fields: specsOf(schema) } : { ...common, type: 'yaml' };
 }
 

@@ -26,7 +26,9 @@ export function WorkerHeader({ actor, view, tab }: { actor: Actor; view: WorkerV
     ...(kind === 'logger' ? { Operations: `${path}/operations` } : { 'Restart control': `${path}/restart` }),
     ...(kind !== 'logger' && hasRole(actor, 'dba') && { Mappings: `${path}/mappings` }),
     ...(kind === 'extraction' && connection.kind !== 'file' && { Verify: `${path}/verify` }),
-    ...(kind === 'extraction' && connection.kind !== 'file' && hasRole(actor, 'dba') && { 'Parked rows': `${path}/parked` }),
+    ...(kind === 'extraction' &&
+      connection.kind !== 'file' &&
+      hasRole(actor, 'dba') && { 'Parked rows': `${path}/parked` }),
     ...(kind === 'publisher' && { Schemas: `${path}/schemas` }),
     ...(hasRole(actor, 'dba') && { Settings: `${path}/settings` }),
   };

@@ -33,7 +33,10 @@ export async function extract(spec: ExtractSpec, report: Reporter, meter: Meter,
     try {
       return await usingSource(spec.source, (source) =>
         usingTarget(spec.target, async (target) =>
-          loadAndStream({ spec, source, target, report, meter, stop, stale, feed: await openFeed(spec, source, meter) }, resume),
+          loadAndStream(
+            { spec, source, target, report, meter, stop, stale, feed: await openFeed(spec, source, meter) },
+            resume,
+          ),
         ),
       );
     } catch (error) {

@@ -130,7 +130,11 @@ export class Meter {
     if (this.#load?.endsAt !== undefined && (this.#facts.position ?? '') >= this.#load.endsAt) this.#load = undefined;
     if (!this.#load) return undefined;
     const { progress, measured = { atMs: now, rows: 0 } } = this.#load;
-    const [copied, left, tookMs] = [progress.rows - measured.rows, progress.estimatedRows - progress.rows, now - measured.atMs];
+    const [copied, left, tookMs] = [
+      progress.rows - measured.rows,
+      progress.estimatedRows - progress.rows,
+      now - measured.atMs,
+    ];
     const known = copied > 0 && left > 0 && tookMs >= RATE_WINDOW_MS && this.#load.endsAt === undefined;
     const leftMs = known ? Math.ceil((left * tookMs) / copied / 1000) * 1000 : undefined;
     return { state: 'loading', position: undefined, load: { ...progress, leftMs } };

@@ -148,7 +148,12 @@ function planTable(
     if (!asked && sameDestination && previous.phase !== 'loading' && !destination.missing)
       requireNoPastLost(table, mappedAs, target);
     return {
-      state: { ...basis, ...tokensAt(start), columns: sameDestination && !destination.missing ? previous.columns : [], phase: 'loading' },
+      state: {
+        ...basis,
+        ...tokensAt(start),
+        columns: sameDestination && !destination.missing ? previous.columns : [],
+        phase: 'loading',
+      },
       replace: (!!asked && !asked.backfill) || target.overwrite || ownRows,
     };
   }
@@ -179,12 +184,18 @@ function highWater({ sequence, lenientUntil }: TableState, moveTo: RestartTokens
 
 function selectionOf(table: ExtractedTable): string {
   const drop = table.map.drop.length > 0 ? table.map.drop : undefined;
-  return JSON.stringify({ columns: table.columns, drop, mapping: mappingFingerprint(table) || undefined } satisfies Selection);
+  return JSON.stringify({
+    columns: table.columns,
+    drop,
+    mapping: mappingFingerprint(table) || undefined,
+  } satisfies Selection);
 }
 
 /** Whether the rows that the target has lack a column's values, or were mapped otherwise. */
 function outdatesRows(...states: [before: { selection: string }, after: { selection: string }]): boolean {
   const [before, after] = states.map(({ selection }) => JSON.parse(selection) as Selection) as [Selection, Selection];
   const chosenMore = before.columns && (after.columns?.some((name) => !before.columns!.includes(name)) ?? true);
-  return before.mapping !== after.mapping || chosenMore || (before.drop ?? []).some((name) => !after.drop?.includes(name));
+  return (
+    before.mapping !== after.mapping || chosenMore || (before.drop ?? []).some((name) => !after.drop?.includes(name))
+  );
 }

@@ -53,7 +53,11 @@ export async function stream(
   let [committed, reported] = [state.checkpoint, state.checkpoint];
   const reportTokens = () => {
     if (committed !== reported)
-      report({ type: 'tokens', moves: [{ table: null, ...tokensAt(committed), reason: 'commit' }], hold: beside?.hold });
+      report({
+        type: 'tokens',
+        moves: [{ table: null, ...tokensAt(committed), reason: 'commit' }],
+        hold: beside?.hold,
+      });
     reported = committed;
   };
   const committer = new Committer(target, limits.pace(target.pace), ledger, meter, {

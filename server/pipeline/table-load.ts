@@ -57,7 +57,9 @@ export class TableLoad {
 
     this.resumed = Boolean(whole || continues);
     const fresh = { id: randomBytes(8).toString('hex'), shape: digest(shape), parts: ranges.length };
-    const load: LoadState = this.resumed ? { ...earlier!, resumed: !whole } : { ...fresh, plan: byKey ? plan : undefined };
+    const load: LoadState = this.resumed
+      ? { ...earlier!, resumed: !whole }
+      : { ...fresh, plan: byKey ? plan : undefined };
     const { sequence, restart } = this.resumed ? interrupted! : tokensAt(snapshot);
     this.loading = { ...state, sequence, restart, load };
     const isLeft = (part: SnapshotPart, at: number) => !whole && (part.overlaps || !isCopied(load, at));
@@ -71,13 +73,24 @@ export class TableLoad {
   /** Before it is marked as loading. `previous` is its state until then. */
   async learnRenames(source: Source, previous: TableState | undefined): Promise<void> {
     if (!previous || previous.phase === 'loading' || this.loading.columns.length === 0) return;
-    this.loading.columns = await withMissedRenames(source, this.#table, previous, this.mapping.shape, this.#snapshot.position);
+    this.loading.columns = await withMissedRenames(
+      source,
+      this.#table,
+      previous,
+      this.mapping.shape,
+      this.#snapshot.position,
+    );
   }
 
   /** Once every part is copied. */
   get loaded(): TableState {
     const { load, ...state } = this.loading;
-    const shaped = withShape(state, this.mapping.shape, splitToken(state.sequence).position, this.#table.pinned !== undefined);
+    const shaped = withShape(
+      state,
+      this.mapping.shape,
+      splitToken(state.sequence).position,
+      this.#table.pinned !== undefined,
+    );
     return { ...shaped, phase: 'streaming', ...(load!.resumed && { lenientUntil: this.#snapshot.position }) };
   }
 

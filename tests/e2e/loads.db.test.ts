@@ -128,7 +128,9 @@ describe.skipIf(missing('mysql-8.4'))('loads from MySQL', () => {
 
     await apply({ load: { rowsPerSecond: 100 } });
     tailrace.start();
-    await eventually(async () => (await tailrace.status()).find(({ name }) => name === 'copy').rowsPerSecond).not.toBe(0);
+    await eventually(async () => (await tailrace.status()).find(({ name }) => name === 'copy').rowsPerSecond).not.toBe(
+      0,
+    );
     await source.run('SET lock_wait_timeout = 20', 'ALTER TABLE big ALTER n SET DEFAULT 1');
     await apply({ load: { copyIndexes: true } });
     await tailrace.wait('copy');

@@ -159,14 +159,22 @@ describe.skipIf(missing('postgres-18', 'kafka'))('PostgreSQL to log files to Kaf
     await tailrace.wait('beside');
     await source.run(`CREATE TABLE wide AS SELECT n AS id, repeat('x', 10000) AS filler FROM generate_series(1, 600) n;
                       ALTER TABLE wide ADD PRIMARY KEY (id)`);
-    await tailrace.apply(configOf(flow, { beside: { partitions: 4, initialLoad: true, load: { rowsPerSecond: 150 } } }));
-    const loaded = async () => (await tailrace.status()).find(({ name }) => name === 'beside').activity?.load?.rows ?? 0;
+    await tailrace.apply(
+      configOf(flow, { beside: { partitions: 4, initialLoad: true, load: { rowsPerSecond: 150 } } }),
+    );
+    const loaded = async () =>
+      (await tailrace.status()).find(({ name }) => name === 'beside').activity?.load?.rows ?? 0;
     await eventually(loaded).toBeGreaterThan(0);
     await progress();
     process.kill(listener.workers().get('publisher beside'), 'SIGKILL');
     await verify();
-    const changes = (await messagesOf(flow, 'beside', 'wide')).map(({ message }) => changeOf(message));
-    expect(changes.slice(changes.findLastIndex(({ op }) => op === 'truncate') + 1)).toHaveLength(600);
+    // A truncate stands for its own partition's rows.
+    const held = [[], [], [], []];
+    for (const { record, message } of await messagesOf(flow, 'beside', 'wide')) {
+      if (changeOf(message).op === 'truncate') held[record.partition] = [];
+      else held[record.partition].push(Number(message.id));
+    }
+    expect(held.flat().sort((a, b) => a - b)).toEqual(Array.from({ length: 600 }, (_, at) => at + 1));
   });
 
   test('SIGKILL at chosen and at random moments loses and repeats nothing', async () => {

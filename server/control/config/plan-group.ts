@@ -110,7 +110,8 @@ async function chooseTables(
   }));
   const index = new TableIndex(listed);
   const { chosen, unmatched } = index.select(config.tables, config.exclude);
-  for (const [table, entry] of index.select(imported, config.exclude).chosen) if (!chosen.has(table)) chosen.set(table, entry);
+  for (const [table, entry] of index.select(imported, config.exclude).chosen)
+    if (!chosen.has(table)) chosen.set(table, entry);
   for (const entry of unmatched) {
     const message = `The source has no table ${entry.name}.`;
     const fix = "Check the name, the database in the connection URL and the user's grants.";

@@ -66,7 +66,8 @@ function mapsOf({ maps }: RegistrationConfig, shape: TableShape): Record<string,
       const drop = map.drop.map((typed, at) => found[at]?.name ?? typed);
       const stored = { ...map, drop, dropIds: found.flatMap((column) => column?.id || []) };
       // A copybook is checked even before any application reads its map.
-      if (map.dataMaps.length > 0) compileMapping(shape, { map: { ...stored, beforeImages: [], changeIndicators: [] } });
+      if (map.dataMaps.length > 0)
+        compileMapping(shape, { map: { ...stored, beforeImages: [], changeIndicators: [] } });
       return [name, stored];
     },
   );

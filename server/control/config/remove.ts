@@ -113,7 +113,8 @@ async function deleteLog(group: OpenedGroup, { warn }: RemoveOptions): Promise<v
   await deleteLogFolder(group).catch((error) =>
     warn?.(`${toProblem(error).message} Delete the log's folder ${captureId} by hand.`),
   );
-  if (archive) warn?.(`The archive ${archive.url} keeps the folder ${captureId}. Delete it when you no longer need it.`);
+  if (archive)
+    warn?.(`The archive ${archive.url} keeps the folder ${captureId}. Delete it when you no longer need it.`);
 }
 
 function dropCapture({ source }: OpenedGroup, otherReaders: string[], options: RemoveOptions): Promise<void> {

@@ -5,7 +5,11 @@ import type { TokenMove } from '@/server/pipeline/reports';
 import type { Directive, ExtractSpec } from '@/server/pipeline/specs';
 
 /** Stores what a worker has committed to its target, and strikes out the directives that it has carried out. */
-export async function recordTokens(name: string, { moves, hold }: { moves: TokenMove[]; hold?: Checkpoint }, { tables }: ExtractSpec): Promise<void> {
+export async function recordTokens(
+  name: string,
+  { moves, hold }: { moves: TokenMove[]; hold?: Checkpoint },
+  { tables }: ExtractSpec,
+): Promise<void> {
   const shared = moves[0]!;
   await (
     await metadata()

@@ -83,7 +83,9 @@ function extractSpec(
     const { id, shape } = registration;
     const range = rangeOf(registration);
     const stance = stanceOf(config, registration, { map }, unsettled);
-    return range && stance ? [{ registrationId: id, shape, map, ...range, ...stance, directive: directives[qualifiedName(shape)] }] : [];
+    return range && stance
+      ? [{ registrationId: id, shape, map, ...range, ...stance, directive: directives[qualifiedName(shape)] }]
+      : [];
   });
   if (tables.length === 0) throw notSetUp(`${row.kind} ${row.name}`);
   return {

@@ -82,7 +82,9 @@ export class Recorder {
           const registration = registrations.get(qualifiedName(report.shape));
           const notice = noticeOf(report.shape);
           if (registration && notice)
-            return this.#queue(`notice ${registration.id} ${notice.position}`, () => recordNotice(name, registration.id, notice));
+            return this.#queue(`notice ${registration.id} ${notice.position}`, () =>
+              recordNotice(name, registration.id, notice),
+            );
           if (!registration || sameShape(registration.shape, report.shape)) return;
           registration.shape = report.shape;
           this.#log.reshaped(report.shape);

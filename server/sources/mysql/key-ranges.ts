@@ -36,7 +36,9 @@ async function integerBounds(lane: MysqlSession, table: CatalogTable, column: Ca
     `SELECT MIN(${key}) AS low, MAX(${key}) AS high FROM ${quoteTable(table)}`,
   );
   const [first, last] = [BigInt(low ?? 0), BigInt(high ?? 0)];
-  return Array.from({ length: count - 1 }, (_, at) => String(first + ((last - first) * BigInt(at + 1)) / BigInt(count)));
+  return Array.from({ length: count - 1 }, (_, at) =>
+    String(first + ((last - first) * BigInt(at + 1)) / BigInt(count)),
+  );
 }
 
 /** Strings have no arithmetic, so the server walks the key once. */

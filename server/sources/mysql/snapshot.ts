@@ -61,14 +61,17 @@ export async function openSnapshot(
     const shapes = tables.map((table, at) => shapeFromCatalog(selections[at]!, table, spec.images));
     const ranges: KeyRanges[] = [];
     for (const [at, table] of tables.entries())
-      ranges.push(table.transactional ? await keyRanges(lanes[0]!, table, selections[at]!.plan) : { conditions: ['TRUE'] });
+      ranges.push(
+        table.transactional ? await keyRanges(lanes[0]!, table, selections[at]!.plan) : { conditions: ['TRUE'] },
+      );
     const readers = lanes.map((lane) => new TableReader(lane));
     const readLocked = holder && inTurns(new TableReader(holder), others.length);
     for (const [at, table] of tables.entries()) {
       const shape = shapes[at]!;
       const { conditions, plan } = ranges[at]!;
       const estimatedRows = Math.round(table.estimatedRows / conditions.length);
-      if (!table.transactional) parts.unshift({ shape, estimatedRows, once: true, read: () => readLocked!(table, shape) });
+      if (!table.transactional)
+        parts.unshift({ shape, estimatedRows, once: true, read: () => readLocked!(table, shape) });
       else
         for (const range of conditions)
           parts.push({ shape, estimatedRows, plan, read: (lane) => readers[lane]!.read(table, shape, range) });

@@ -145,7 +145,10 @@ export async function* readPart(session: PostgresSession, sql: string, shape: Ta
   yield* builder.ready;
 }
 
-export async function* readBinaryPart(session: PostgresSession, sql: string): AsyncGenerator<{ bytes: Buffer; rows: number }> {
+export async function* readBinaryPart(
+  session: PostgresSession,
+  sql: string,
+): AsyncGenerator<{ bytes: Buffer; rows: number }> {
   const out = new ByteWriter(BLOCK_BYTES);
   const copy = await CopyOut.start(session, `${sql} (FORMAT binary)`);
   // Each message is a row, but for the trailer.

@@ -37,7 +37,9 @@ export class PartLoad {
     return this.#commit(undefined, async () => {
       for await (const batch of this.#batches(blocks)) {
         const rows: Omit<RowEdit, 'operation'>[] = [];
-        batch((bytes, row) => rows.push({ oldBytes: bytes, oldRow: row, newBytes: bytes, newRow: row, movesKey: false }));
+        batch((bytes, row) =>
+          rows.push({ oldBytes: bytes, oldRow: row, newBytes: bytes, newRow: row, movesKey: false }),
+        );
         if (rows.length === 0) continue;
         await this.#run(rows.map((row) => ({ ...row, operation: RecordKind.Delete, newRow: NO_ROW })));
         await this.#run(rows.map((row) => ({ ...row, operation: RecordKind.Insert, oldRow: NO_ROW })));

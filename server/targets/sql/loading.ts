@@ -40,7 +40,8 @@ export class Loading {
     for (const [at, { shape, replace, resumed }] of loads.entries()) {
       const table = existing[at];
       if (!table) continue;
-      if (replace && !resumed) empties.push(await this.#host.refit(shape, state.tables[qualifiedName(shape)]?.columns ?? []));
+      if (replace && !resumed)
+        empties.push(await this.#host.refit(shape, state.tables[qualifiedName(shape)]?.columns ?? []));
       else await this.#host.routeFor(shape);
       if (replace || resumed || !(await table.hasRows(connection))) continue;
       const { message, fix } = notEmpty(table);
