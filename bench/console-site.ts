@@ -1,9 +1,9 @@
 import { Installation } from '@/demo/installation';
 import { startPostgres } from '@/demo/servers/postgres';
 import { closeMetadata, metadata } from '@/server/control/metadata';
+import { PASSWORD } from './console-session';
 import type { Bench } from './suite';
 
-export const PASSWORD = 'a password for the benchmark';
 const TABLES_PER_STATEMENT = 500;
 const sqlTime = (secondsAgo: string) => `strftime('%Y-%m-%dT%H:%M:%f+00:00', 'now', -(${secondsAgo}) || ' seconds')`;
 const counting = (count: number) =>

@@ -1,41 +1,16 @@
-import { setTimeout as sleep } from 'node:timers/promises';
-import { largeInstallation, PASSWORD } from '@/bench/console-site';
+import { openConsole } from '@/bench/console-session';
+import { largeInstallation } from '@/bench/console-site';
 import type { Suite } from '@/bench/suite';
 import { formatBytes, formatCount } from '@/components/format';
-import { freePort } from '@/demo/servers/free-port';
 
 const TARGET_MS = 200;
 const WARM_UPS = 2;
 const SAMPLES = 20;
 
-async function logIn(site: string): Promise<string> {
-  const cookiesOf = ({ headers }: Response) =>
-    headers
-      .getSetCookie()
-      .map((cookie) => cookie.split(';')[0])
-      .join('; ');
-  const form = await fetch(`${site}/api/auth/csrf`);
-  const { csrfToken } = (await form.json()) as { csrfToken: string };
-  const body = new URLSearchParams({ csrfToken, username: 'admin', password: PASSWORD, json: 'true' });
-  return cookiesOf(
-    await fetch(`${site}/api/auth/callback/credentials`, {
-      method: 'POST',
-      body,
-      headers: { cookie: cookiesOf(form) },
-    }),
-  );
-}
-
 /** Each page and API call that reads the metadata or the log, one request at a time, to its last byte. */
 const suite: Suite = async (bench) => {
   const { tailrace, sizes, loggedFrom, registration, fileBytes } = await largeInstallation(bench);
-  const port = await freePort();
-  const site = `http://127.0.0.1:${port}`;
-  const listener = tailrace.spawn(['start', '--port', String(port)]);
-  while (!listener.output.stderr.includes('The Listener is running')) {
-    if (await Promise.race([listener.ended, sleep(100)])) throw new Error(listener.output.stderr);
-  }
-  const cookie = await logIn(site);
+  const { site, cookie } = await openConsole(tailrace);
 
   const [tables, lastTable] = [formatCount(sizes.tables), `public.t${sizes.tables}`];
   const [middleFile, middleToken] = [sizes.files >> 1, sizes.tokens >> 1];

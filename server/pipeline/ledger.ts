@@ -12,7 +12,8 @@ import {
 import { RunAgain } from '@/server/run-again';
 import { changesNothing, columnsAfterNotice, compareColumns } from '@/server/targets/column-history';
 import type { ApplicationState, TableState } from '@/server/targets/target';
-import { requireStillDropped, reshape } from './reshaping';
+import { requireHiddenAfter } from './mapping-guards';
+import { reshape } from './reshaping';
 import type { ExtractedTable } from './specs';
 
 /** How far a table has been delivered. */
@@ -91,7 +92,7 @@ export class Ledger {
     // Log files repeat their last Shape records, and a load has whatever came before it.
     if (!notice || notice.position <= (table.shapeAt ?? '')) return;
     if (tokenThrough(notice.position) <= tokensOf(this.#state, table).sequence) return;
-    if (!pinned) requireStillDropped(name, notice, map.drop);
+    if (!pinned) requireHiddenAfter(name, notice, map);
     this.#updateTable(name, { columns: columnsAfterNotice(table.columns, notice), shapeAt: notice.position });
     // A load would also remove rows, which takes a person's approval.
     const kinds = notice.unlogged.map(({ kind }) => kind);

@@ -8,7 +8,7 @@ import { codeOf } from '@/server/errors';
 import type { Source } from '@/server/sources/source';
 import { columnsAfterNotice, compareColumns, type KnownColumn } from '@/server/targets/column-history';
 import type { TableState } from '@/server/targets/target';
-import { requireStillDropped } from './reshaping';
+import { requireHiddenAfter } from './mapping-guards';
 import type { ExtractedTable } from './specs';
 
 /**
@@ -23,13 +23,14 @@ export async function withMissedRenames(
   snapshot: Position,
 ): Promise<KnownColumn[]> {
   const { added, ambiguous } = compareColumns(previous.columns, mapped.columns);
-  const doubtful = ambiguous || (added.length > 0 && table.map.drop.length > 0);
+  const hides = table.map.drop.length > 0 || table.map.transform?.columns !== undefined;
+  const doubtful = ambiguous || (added.length > 0 && hides);
   let { columns } = previous;
   if (mapped.database !== 'mysql' || table.pinned || !doubtful) return columns;
   try {
     for await (const notice of noticesBetween(source, table, checkpointFor(previous), snapshot)) {
       if (notice.position <= (previous.shapeAt ?? '')) continue;
-      requireStillDropped(qualifiedName(mapped), notice, table.map.drop);
+      requireHiddenAfter(qualifiedName(mapped), notice, table.map);
       columns = columnsAfterNotice(columns, notice);
     }
   } catch (error) {

@@ -1,4 +1,3 @@
-import type { Notice } from '@/server/changes/notice';
 import { qualifiedName, type TableShape } from '@/server/changes/table';
 import { type Position, tokenThrough } from '@/server/changes/token';
 import { widens } from '@/server/changes/widening';
@@ -73,18 +72,6 @@ export function withShape(state: TableState, shape: TableShape, position: Positi
 /** Whether the catalogue has shown a shape that the table has yet to take, once delivered up to `sequence`. */
 export function owesShape({ seen }: ExtractedTable, state: TableState, sequence: string): boolean {
   return seen !== undefined && seen.position > (state.shapeAt ?? '') && sequence >= tokenThrough(seen.position);
-}
-
-/** A map knows MySQL's columns only by name, so a rename would let one through that it leaves out. */
-export function requireStillDropped(table: string, { columns }: Notice, dropped: string[]): void {
-  const isDropped = (name: string) => dropped.some((other) => other.toLowerCase() === name.toLowerCase());
-  const [from, to] = columns.find(([name, now]) => now !== null && isDropped(name) && !isDropped(now)) ?? [];
-  if (from === undefined) return;
-  throw new TailraceError(
-    'shape-mismatch',
-    `The extraction map of ${table} leaves out ${from}, which the source has renamed to ${to}.`,
-    `Put ${to} in the map's \`drop\`, and run \`tailrace apply\`.`,
-  );
 }
 
 export function reloadFix(application: string, table: string): string {

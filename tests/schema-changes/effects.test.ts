@@ -2,7 +2,7 @@ import { expect, test } from 'vitest';
 import { type OpenedApplication, targetSpecOf } from '@/server/control/applications';
 import { effectsOf } from '@/server/control/schema-changes/effects';
 import type { RecordedChange } from '@/server/control/schema-changes/stance';
-import { requireStillDropped } from '@/server/pipeline/reshaping';
+import { requireHiddenAfter } from '@/server/pipeline/mapping-guards';
 import { applicationConfig } from '@/server/schemas/config';
 import { extractionMap } from '@/server/schemas/extraction-map';
 import { shapeOf } from '@/tests/support/blocks';
@@ -30,8 +30,12 @@ test("a change is told in the fields of a publisher's messages", () => {
   );
 });
 
-test('a MySQL rename cannot bring back a column that the map leaves out', () => {
+test('a MySQL rename cannot bring back a column that is left out or masked', () => {
   const notice = { position: '', columns: [['SSN', 'tax_id']] as [string, string][], unlogged: [] };
-  expect(() => requireStillDropped('hr.people', notice, ['ssn'])).toThrow('leaves out SSN');
-  expect(() => requireStillDropped('hr.people', notice, ['ssn', 'tax_id'])).not.toThrow();
+  const under = (drop, columns?) => () => requireHiddenAfter('hr.people', notice, { drop, transform: { columns } });
+  expect(under(['ssn'])).toThrow('leaves out SSN');
+  expect(under(['ssn', 'tax_id'])).not.toThrow();
+  expect(under([], { ssn: { mask: 'hash' } })).toThrow('hides SSN');
+  expect(under([], { ssn: { mask: 'hash' }, tax_id: { name: 'tax' } })).toThrow('hides SSN');
+  expect(under([], { ssn: { mask: 'hash' }, tax_id: { mask: 'none' } })).not.toThrow();
 });

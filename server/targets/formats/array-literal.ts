@@ -27,10 +27,23 @@ export function parseArrayLiteral(text: string): ArrayItem[] {
   return outermost[0] as ArrayItem[];
 }
 
-/** An hstore such as `"a"=>"1", "b"=>NULL` as a JSON object. */
+/** An hstore such as `"a"=>"1", "b"=>NULL` as a JSON object, with its keys in Debezium's order: a Java HashMap's. */
 export function hstoreAsJson(text: string): string {
   const parts = [...scan(text)].map(({ token, quoted }) =>
     quoted ? JSON.stringify(token) : token.replace('=>', ':').replace('NULL', 'null').replace(' ', ','),
   );
-  return `{${parts.join('')}}`;
+  const pairs = [...parts.join('').matchAll(/("[^"\\]*(?:\\.[^"\\]*)*"):(?:null|"[^"\\]*(?:\\.[^"\\]*)*")/g)];
+  let buckets = 16;
+  while (pairs.length > 0.75 * buckets) buckets *= 2;
+  const placed = pairs.map(([pair, key]) => ({ pair, bucket: javaHash(JSON.parse(key!) as string) & (buckets - 1) }));
+  return `{${placed
+    .sort((a, b) => a.bucket - b.bucket)
+    .map(({ pair }) => pair)
+    .join()}}`;
+}
+
+function javaHash(text: string): number {
+  let hash = 0;
+  for (let at = 0; at < text.length; at++) hash = (Math.imul(hash, 31) + text.charCodeAt(at)) | 0;
+  return hash ^ (hash >>> 16);
 }

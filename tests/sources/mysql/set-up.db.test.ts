@@ -1,3 +1,4 @@
+import { setTimeout as sleep } from 'node:timers/promises';
 import { describe, expect, onTestFinished, test, vi } from 'vitest';
 import type { Check } from '@/server/checks';
 import { newId, quiet, TestCapture } from '@/tests/sources/contract-adapter';
@@ -185,7 +186,7 @@ describe.skipIf(missing('mysql-9'))('on MySQL 9', () => {
     // Each writer commits when the next has begun, or has had to wait.
     for (let id = 0; loading; id++) {
       const begun = writers[id % 2](`BEGIN; INSERT INTO t VALUES (${id}, 0)`);
-      await Promise.race([begun, database.run('DO SLEEP(0.05)')]);
+      await Promise.race([begun, sleep(50)]);
       await writers[1 - (id % 2)]('COMMIT');
       await begun;
     }

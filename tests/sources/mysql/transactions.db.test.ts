@@ -55,10 +55,10 @@ describe.each(mysqlVersions)('transactions on %s', (version) => {
       const decoded = await capture.read();
       expect(idsOf(decoded)).toEqual([[1, 5, 7], [9], [11]]);
       expect(decoded.uows[0].sequences.map((token) => token.slice(-2))).toEqual(['00', '01', '02']);
+      // MySQL 9 leaves the undone rows out itself. MariaDB logs them, and then the rollback.
       const file = (await run('SHOW BINARY LOGS')).at(-1)!.Log_name;
-      expect((await run(`SHOW BINLOG EVENTS IN '${file}'`)).map(({ Info }) => Info)).toContain(
-        'ROLLBACK TO `inner_one`',
-      );
+      const events = (await run(`SHOW BINLOG EVENTS IN '${file}'`)).map(({ Info }) => Info);
+      expect(events.includes('ROLLBACK TO `inner_one`')).toBe(isMariadb);
     });
 
   test('gives an XA transaction at its commit, also after a restart that never saw it prepared', async () => {
