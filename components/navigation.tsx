@@ -84,7 +84,7 @@ export function Navigation({ role }: { role: Role }) {
                 href={entry.href}
                 prefetch={false}
                 aria-current={isCurrent(entry) ? 'page' : undefined}
-                className="flex h-7.5 shrink-0 items-center gap-2.5 rounded-md px-2.5 font-medium whitespace-nowrap text-ink/80 -outline-offset-2 hover:bg-sunken hover:text-ink aria-[current]:bg-line/70 aria-[current]:text-ink"
+                className="flex h-7.5 md:h-6.5 shrink-0 items-center gap-2.5 rounded-md px-2.5 font-medium whitespace-nowrap text-ink/80 -outline-offset-2 hover:bg-sunken hover:text-ink aria-[current]:bg-line/70 aria-[current]:text-ink"
               >
                 <entry.icon className="icon text-muted max-md:hidden" />
                 {entry.title}

@@ -132,7 +132,7 @@ export const journeys: Record<string, (logins: Logins) => Step[]> = {
     { tick: 'Change indicator of title' },
     { tick: 'DTL__CAPXACTION' },
     { click: 'Run the row test' },
-    { see: 'DTL__BI_title: Book 1' },
+    { see: 'DTL__BI_title: Book 2, DTL__CI_title: N' },
     { look: 'map-editor' },
     ...save,
     { see: 'DTL__CAPXACTION, DTL__BI_title, DTL__CI_title' },

@@ -20,7 +20,7 @@ export async function prepareWorld(postgres: Databases): Promise<Logins> {
 /** The one value of a query, as text. Null while it fails, as when its table is yet to be created. */
 export function valueOf(postgres: Databases, database: string, query: string): Promise<string | null> {
   return postgres.query(database, `SELECT (${query})::text AS value`).then(
-    ([row]) => row.value,
+    ([row]: { value: string }[]) => row!.value,
     () => null,
   );
 }

@@ -81,7 +81,7 @@ const suite: Suite = async (bench) => {
   const settings = { max_wal_size: '8GB', max_locks_per_transaction: '512' };
   const [postgres, kafka] = await Promise.all([
     startPostgres({ durable: true, settings }),
-    startKafka({ tuned: true }),
+    startKafka({ tuned: true, settings: { 'message.max.bytes': '2097152' } }),
   ]);
   bench.onEnd(() => postgres.stop());
   bench.onEnd(() => kafka.stop());

@@ -44,8 +44,8 @@ async function digestLog(group: PostgresGroup): Promise<Map<string, TableDigest>
   return tables;
 }
 
-async function* readRows(path: string): AsyncGenerator<Row> {
-  if (path.endsWith('.avro')) return yield* avro.createFileDecoder(path) as AsyncIterable<Row>;
+async function* readRows(path: string): AsyncGenerator<Row, void> {
+  if (path.endsWith('.avro')) return yield* avro.createFileDecoder(path) as AsyncIterable<Row, void>;
   let names: string[] | undefined;
   for await (const line of createInterface(createReadStream(path))) {
     // No value of these workloads holds a comma, a quote or a line break.

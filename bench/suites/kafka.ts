@@ -5,10 +5,10 @@ import { Installation, type Invocation } from '@/demo/installation';
 import { type DebeziumOptions, postgresConnector, startDebezium } from '@/demo/servers/debezium';
 import { type KafkaServer, startKafka } from '@/demo/servers/kafka';
 import { type PostgresServer, startPostgres } from '@/demo/servers/postgres';
-import { type Arrival, Arrivals, timeDebezium } from '../kafka-arrivals';
-import { type Usage, watchUsage } from '../measure';
-import { bulk, bulkRows, oltp, type PostgresWorkload } from '../postgres-workloads';
-import type { Bench, Suite } from '../suite';
+import { type Arrival, Arrivals, timeDebezium } from '@/bench/kafka-arrivals';
+import { type Usage, watchUsage } from '@/bench/measure';
+import { bulk, bulkRows, oltp, type PostgresWorkload } from '@/bench/postgres-workloads';
+import type { Bench, Suite } from '@/bench/suite';
 
 const COMMITS_PER_SECOND = 500;
 /** Debezium, tuned for throughput, compresses too. */

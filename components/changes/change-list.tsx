@@ -1,5 +1,7 @@
+'use client';
+
 import { ChevronRight, History } from 'lucide-react';
-import type { ReactNode } from 'react';
+import { type ReactNode, useState } from 'react';
 import { Badge } from '@/components/badge';
 import { LinkButton, TextLink } from '@/components/button';
 import { capitalize, formatBytes } from '@/components/format';
@@ -9,6 +11,8 @@ import type { CellView, ChangeView, ShownValue } from '@/server/control/browse/c
 
 const tones = { insert: 'good', update: 'accent', delete: 'bad', truncate: 'warn' } as const;
 const PREVIEWED_CELLS = 5;
+/** A wider change is drawn only once it is unfolded, so the browser's own search does not see into it. */
+const MOST_FOLDED_CELLS = 20;
 
 interface Props {
   group: string;
@@ -19,12 +23,13 @@ interface Props {
 }
 
 export function ChangeList({ group, changes, open = 0, footer }: Props) {
+  const [unfolded, setUnfolded] = useState(new Set<string>());
   return (
     <div className="panel overflow-hidden">
       <ol aria-label="Changes" className="divide-y">
         {changes.map((change, at) => (
-          <li key={`${change.sequence} ${change.table} ${change.op}`}>
-            <details open={at < open} className="group">
+          <li key={idOf(change)}>
+            <details open={at < open} onToggle={() => setUnfolded((ids) => new Set(ids).add(idOf(change)))} className="group">
               <summary className="grid cursor-pointer grid-cols-[1rem_4.5rem_minmax(0,1fr)] items-center gap-x-3 px-3 py-1.5 -outline-offset-2 hover:bg-canvas lg:grid-cols-[1rem_4.5rem_minmax(0,16rem)_minmax(0,1fr)_auto]">
                 <ChevronRight className="icon text-muted group-open:rotate-90" />
                 <span>
@@ -38,7 +43,7 @@ export function ChangeList({ group, changes, open = 0, footer }: Props) {
                   <Time iso={change.committedAt} />
                 </span>
               </summary>
-              <ChangeDetail group={group} change={change} />
+              {(at < open || change.cells.length <= MOST_FOLDED_CELLS || unfolded.has(idOf(change))) && <ChangeDetail group={group} change={change} />}
             </details>
           </li>
         ))}
@@ -49,6 +54,8 @@ export function ChangeList({ group, changes, open = 0, footer }: Props) {
     </div>
   );
 }
+
+const idOf = ({ sequence, table, op }: ChangeView) => `${sequence} ${table} ${op}`;
 
 function gistOf({ cells }: ChangeView): string {
   const text = (value?: ShownValue) =>

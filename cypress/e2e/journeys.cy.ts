@@ -36,6 +36,6 @@ function follow(step: Step) {
 
 describe('the main journeys', () => {
   for (const [name, steps] of Object.entries(journeys)) {
-    it(name, () => void cy.task<Logins>('logins').then((logins) => steps(logins).forEach(follow)));
+    it(name, () => void cy.task<Logins>('logins').then((logins) => steps(logins).forEach((step) => void follow(step))));
   }
 });

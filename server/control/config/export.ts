@@ -1,5 +1,5 @@
 import { stringify } from 'yaml';
-import { qualifiedName } from '@/server/changes/table';
+import { qualifiedName, type TableName } from '@/server/changes/table';
 import { type Actor, authorize } from '@/server/control/actor';
 import { exportAlerts } from '@/server/control/alerts/settings';
 import { type Group, metadata } from '@/server/control/metadata';
@@ -39,10 +39,18 @@ export function toYaml(config: ExportedConfig): string {
 async function withUnlistedTables(group: Group): Promise<object> {
   const written = group.config as { tables: unknown };
   const { tables, exclude } = groupConfig.parse(written);
-  const registrations = await currentRegistrations(group.name);
-  const { chosen } = new TableIndex(registrations).select(tables, exclude);
-  const unlisted = registrations.filter((registration) => !chosen.has(registration)).map(entryFor);
-  return unlisted.length > 0 ? { ...written, tables: [written.tables, unlisted].flat() } : written;
+  const unlistedAmong = <Table extends TableName>(registered: Table[]) => {
+    const { chosen } = new TableIndex(registered).select(tables, exclude);
+    return registered.filter((table) => !chosen.has(table));
+  };
+  // Names alone are many times quicker to read, and mostly none is unlisted.
+  const names = await (await metadata()).registration.findMany({
+    where: { groupName: group.name, status: { not: 'history' } },
+    select: { schemaName: true, tableName: true },
+  });
+  if (unlistedAmong(names.map(({ schemaName: schema, tableName: name }) => ({ schema, name }))).length === 0) return written;
+  const unlisted = unlistedAmong(await currentRegistrations(group.name)).map(entryFor);
+  return { ...written, tables: [written.tables, unlisted].flat() };
 }
 
 function entryFor(registration: CurrentRegistration): object | string {

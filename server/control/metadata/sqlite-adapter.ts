@@ -30,7 +30,7 @@ function onOneConnection(client: Client): Client {
       return await executeOnce(statement);
     } catch (error) {
       // libsql never resets a statement that timed out, and SQLite would commit no later write beside it.
-      if (isBusy(error)) await client.reconnect();
+      if (isBusy(error)) await Promise.resolve(client.reconnect());
       throw error;
     }
   };
@@ -39,10 +39,10 @@ function onOneConnection(client: Client): Client {
     // A deferred transaction that reads first fails at once if another process writes meanwhile.
     await execute('BEGIN IMMEDIATE');
     // After some faults SQLite rolls back by itself, and later statements would then commit one by one.
-    let fault: unknown;
+    let fault: Error | undefined;
     const run = async (statement: Statement) => {
       if (fault) throw fault;
-      return execute(statement).catch((error: unknown) => {
+      return execute(statement).catch((error: Error) => {
         fault = error;
         throw error;
       });

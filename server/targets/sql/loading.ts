@@ -16,7 +16,7 @@ export interface LoadingHost {
   routeFor(shape: TableShape): Promise<Route>;
   /** Fits an existing table to a reload. Returns the function that empties it. */
   refit(shape: TableShape, known: KnownColumn[]): Promise<() => Promise<void>>;
-  explain(error: unknown): Promise<never>;
+  explain: (error: unknown) => Promise<never>;
 }
 
 /** A SQL target's loads. Loaders use only their own connections, so the stream may go on beside them. */
