@@ -29,7 +29,11 @@ export function ChangeList({ group, changes, open = 0, footer }: Props) {
       <ol aria-label="Changes" className="divide-y">
         {changes.map((change, at) => (
           <li key={idOf(change)}>
-            <details open={at < open} onToggle={() => setUnfolded((ids) => new Set(ids).add(idOf(change)))} className="group">
+            <details
+              open={at < open}
+              onToggle={() => setUnfolded((ids) => new Set(ids).add(idOf(change)))}
+              className="group"
+            >
               <summary className="grid cursor-pointer grid-cols-[1rem_4.5rem_minmax(0,1fr)] items-center gap-x-3 px-3 py-1.5 -outline-offset-2 hover:bg-canvas lg:grid-cols-[1rem_4.5rem_minmax(0,16rem)_minmax(0,1fr)_auto]">
                 <ChevronRight className="icon text-muted group-open:rotate-90" />
                 <span>
@@ -43,7 +47,9 @@ export function ChangeList({ group, changes, open = 0, footer }: Props) {
                   <Time iso={change.committedAt} />
                 </span>
               </summary>
-              {(at < open || change.cells.length <= MOST_FOLDED_CELLS || unfolded.has(idOf(change))) && <ChangeDetail group={group} change={change} />}
+              {(at < open || change.cells.length <= MOST_FOLDED_CELLS || unfolded.has(idOf(change))) && (
+                <ChangeDetail group={group} change={change} />
+              )}
             </details>
           </li>
         ))}

@@ -14,7 +14,10 @@ const API_POLICY: [RegExp, Role | 'anyone'][] = [
   [/^\w+ \/(users|settings|audit)\b|^(PUT|DELETE) \/alerts\//, 'admin'],
   [/^POST \/workers\/.*\/wait$/, 'viewer'],
   [/^POST \/(workers|workflows|alerts)\//, 'operator'],
-  [/^POST .*\/(cycle|switch|shutdown|recover|current-tokens|cdct\/check|cdct\/expire|verify|verifications\/cancel)$/, 'operator'],
+  [
+    /^POST .*\/(cycle|switch|shutdown|recover|current-tokens|cdct\/check|cdct\/expire|verify|verifications\/cancel)$/,
+    'operator',
+  ],
   [
     /^GET \/(config|connections\/.*|(groups|extractions|publishers)\/\{name\}|.*\/(mappings|dump|changes|backup))$/,
     'dba',

@@ -1,4 +1,4 @@
-import { version } from '@/package.json';
+import manifest from '@/package.json';
 import { ROLE_TITLES } from '@/server/schemas/roles';
 import { API_ROOT, inputSchemaOf, type JsonSchema, type Route, routes } from './routes';
 
@@ -24,7 +24,7 @@ export function openApiDocument(): object {
   for (const route of routes) (paths[route.path] ??= {})[route.method.toLowerCase()] = describe(route);
   return {
     openapi: '3.1.0',
-    info: { title: 'Tailrace', version },
+    info: { title: 'Tailrace', version: manifest.version },
     servers: [{ url: API_ROOT }],
     security: [{ token: [] }],
     paths,

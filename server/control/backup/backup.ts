@@ -2,7 +2,7 @@ import { randomUUID } from 'node:crypto';
 import { existsSync } from 'node:fs';
 import { mkdir, rm } from 'node:fs/promises';
 import { join } from 'node:path';
-import { version } from '@/package.json';
+import manifest from '@/package.json';
 import { type Actor, authorize } from '@/server/control/actor';
 import { audit } from '@/server/control/audit';
 import { homeFolder } from '@/server/control/home';
@@ -70,7 +70,13 @@ async function* partsOf(database: MetadataTransaction, counts: BackupSummary['ro
   // With the wrong key, the backup would turn out useless on the day that it is needed.
   for (const { sealedUrl } of await database.connection.findMany()) openSecret(sealedUrl);
   const createdAt = new Date().toISOString();
-  yield { kind: 'head', version, createdAt, migrations: knownMigrations(), secretKey: secretKey({ create: true }) };
+  yield {
+    kind: 'head',
+    version: manifest.version,
+    createdAt,
+    migrations: knownMigrations(),
+    secretKey: secretKey({ create: true }),
+  };
 
   for (const table of metadataTables().filter(({ name }) => !LEFT_OUT.includes(name))) {
     const orderBy = table.key.map((field) => ({ [field]: 'asc' }));

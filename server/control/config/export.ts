@@ -44,11 +44,14 @@ async function withUnlistedTables(group: Group): Promise<object> {
     return registered.filter((table) => !chosen.has(table));
   };
   // Names alone are many times quicker to read, and mostly none is unlisted.
-  const names = await (await metadata()).registration.findMany({
+  const names = await (
+    await metadata()
+  ).registration.findMany({
     where: { groupName: group.name, status: { not: 'history' } },
     select: { schemaName: true, tableName: true },
   });
-  if (unlistedAmong(names.map(({ schemaName: schema, tableName: name }) => ({ schema, name }))).length === 0) return written;
+  if (unlistedAmong(names.map(({ schemaName: schema, tableName: name }) => ({ schema, name }))).length === 0)
+    return written;
   const unlisted = unlistedAmong(await currentRegistrations(group.name)).map(entryFor);
   return { ...written, tables: [written.tables, unlisted].flat() };
 }

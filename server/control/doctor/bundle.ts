@@ -1,5 +1,5 @@
 import { arch, availableParallelism, platform, release, totalmem } from 'node:os';
-import { version } from '@/package.json';
+import manifest from '@/package.json';
 import { type Actor, authorize } from '@/server/control/actor';
 import type { SubjectCheck } from '@/server/control/config/changes';
 import { exportConfig } from '@/server/control/config/export';
@@ -28,7 +28,11 @@ export async function writeSupportBundle(actor: Actor, file: string, checks: Sub
   authorize(actor, 'admin');
   const bundle = {
     createdAt: new Date().toISOString(),
-    program: { version, node: process.version, metadata: process.env.TAILRACE_DATABASE_URL ? 'postgresql' : 'sqlite' },
+    program: {
+      version: manifest.version,
+      node: process.version,
+      metadata: process.env.TAILRACE_DATABASE_URL ? 'postgresql' : 'sqlite',
+    },
     machine: {
       platform: platform(),
       release: release(),

@@ -28,22 +28,12 @@ export const RECORD_OVERHEAD_BYTES = 22;
 const TRANSACTIONAL = 0x10;
 
 const gzipAsync = promisify(gzip);
-
-/** Overwrites the start of `bytes` and returns the packed length, unless that would save nothing. */
-type Pack = (bytes: Buffer) => Promise<number | undefined>;
-const replacing = (bytes: Buffer, packed: Buffer) => (packed.length < bytes.length ? packed.copy(bytes) : undefined);
-
+/** Each gives its result in pieces. */
 const CODECS = {
   none: undefined,
-  gzip: { id: 1, pack: async (bytes) => replacing(bytes, await gzipAsync(bytes, { level: 1, chunkSize: 1 << 18 })) },
-  lz4: {
-    id: 3,
-    async pack(bytes) {
-      const { compressSync } = await import('lz4-napi');
-      return replacing(bytes, lz4Frame(bytes, compressSync));
-    },
-  },
-} satisfies Record<string, { id: number; pack: Pack } | undefined>;
+  gzip: { id: 1, compress: async (bytes: Buffer) => [await gzipAsync(bytes, { level: 1, chunkSize: 1 << 18 })] },
+  lz4: { id: 3, compress: lz4Frame },
+};
 export type Compression = keyof typeof CODECS;
 
 /** A message. `headers` are already encoded, after their count. */
@@ -105,9 +95,13 @@ export class RecordBatch {
   ): Promise<Buffer> {
     let bytes = this.out.bytes.subarray(0, this.out.length);
     const codec = CODECS[compression];
-    const packedBytes = await codec?.pack(bytes.subarray(BATCH_HEADER_BYTES));
-    const shrank = packedBytes !== undefined;
-    if (shrank) bytes = bytes.subarray(0, BATCH_HEADER_BYTES + packedBytes);
+    const pieces = await codec?.compress(bytes.subarray(BATCH_HEADER_BYTES));
+    const shrank = pieces && pieces.reduce((sum, { length }) => sum + length, BATCH_HEADER_BYTES) < bytes.length;
+    if (shrank)
+      bytes = bytes.subarray(
+        0,
+        pieces.reduce((at, piece) => at + piece.copy(bytes, at), BATCH_HEADER_BYTES),
+      );
     const now = BigInt(Date.now());
     bytes.fill(0, 0, At.length);
     bytes.writeInt32BE(bytes.length - At.leaderEpoch, At.length);

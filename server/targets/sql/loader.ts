@@ -27,7 +27,7 @@ export class PartLoad {
   async fromBinary(data: AsyncIterable<Buffer>, part?: PartMark): Promise<boolean> {
     const { loadBinary } = this.route.writer;
     if (!loadBinary || this.route.guard) return false;
-    const watched = this.#watched(data, (bytes) => bytes);
+    const watched = this.#watched(data, (bytes) => (noteGarbage(bytes.length), bytes));
     await this.#commit(part, () => loadBinary(this.connection, watched));
     return true;
   }

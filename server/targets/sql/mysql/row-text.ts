@@ -27,10 +27,6 @@ export class RowText {
     scratch.length = 0;
   }
 
-  get length(): number {
-    return this.#chunks.length * CHUNK_BYTES + scratch.length;
-  }
-
   addNumber(value: number): void {
     this.#separate();
     scratch.text(String(value));

@@ -45,7 +45,7 @@ export class StrictSession {
   async fill(
     table: string,
     columns: { name: string; field?: Field }[],
-    chunks: Iterable<Buffer>,
+    chunks: Buffer[],
     asFile: boolean,
   ): Promise<number> {
     if (!asFile) {
@@ -80,7 +80,7 @@ export class StrictSession {
   }
 }
 
-function* packets(chunks: Iterable<Buffer>): Generator<Buffer> {
+function* packets(chunks: Buffer[]): Generator<Buffer> {
   for (const chunk of chunks) {
     for (let at = 0; at < chunk.length; at += FILE_PACKET_BYTES) yield chunk.subarray(at, at + FILE_PACKET_BYTES);
   }

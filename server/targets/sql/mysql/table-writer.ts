@@ -4,22 +4,13 @@ import type { CatalogTable } from '@/server/databases/mysql/catalog';
 import { quoteName, quoteTable } from '@/server/databases/mysql/quoting';
 import { TailraceError } from '@/server/errors';
 import { matchedColumns } from '@/server/targets/sql/collapse';
-import type {
-  Ordering,
-  RowBatch,
-  RowEdit,
-  SqlConnection,
-  Statement,
-  Step,
-  TableWriter,
-} from '@/server/targets/sql/dialect';
-import { sendLazily, SLICE_BYTES } from '@/server/targets/sql/lazy-rows';
+import type { Ordering, RowBatch, SqlConnection, Statement, Step, TableWriter } from '@/server/targets/sql/dialect';
 import { keyIsUnique } from '@/server/targets/sql/table-checks';
 import type { MysqlConnection } from './connection';
 import { type EditedTable, encodeEdits, type Write } from './edits';
 import { fieldFor } from './fields';
 import { RowText } from './row-text';
-import type { StrictSession, Transport } from './statements';
+import type { Transport } from './statements';
 
 export const strictOf = (connection: SqlConnection) => (connection as MysqlConnection).strict;
 
@@ -78,8 +69,10 @@ export class MysqlTableWriter implements TableWriter {
     // TRUNCATE would commit the transaction.
     if (operation === RecordKind.Truncate)
       return (connection) => strictOf(connection).write(`DELETE FROM ${quoteTable(this.#table)}`);
-    if (operation === RecordKind.Insert)
-      return (connection) => sendLazily(edits, this.#encodeSlice, (chunks) => this.#fill(strictOf(connection), chunks));
+    if (operation === RecordKind.Insert) {
+      const { write } = this.#insert((visit) => edits.forEach(({ newBytes, newRow }) => visit(newBytes, newRow)));
+      return (connection) => write(strictOf(connection));
+    }
     const set =
       operation === RecordKind.Update ? columns.filter((column) => this.#written.includes(column)) : undefined;
     const write = encodeEdits(this.#table, edits, set);
@@ -122,21 +115,7 @@ export class MysqlTableWriter implements TableWriter {
       rows++;
     });
     const chunks = text.finish();
-    return { write: (strict) => this.#fill(strict, chunks), rows };
-  }
-
-  readonly #encodeSlice = (next: () => RowEdit | undefined): Buffer[] => {
-    const text = new RowText(this.shape, this.#table.fields, this.#table.localInfile);
-    for (let edit; text.length < SLICE_BYTES && (edit = next());) {
-      text.addCells(edit.newBytes, edit.newRow, this.#written);
-      text.endRow();
-    }
-    return text.finish();
-  };
-
-  #fill(strict: StrictSession, chunks: Iterable<Buffer>): Promise<number> {
-    const { fields, localInfile } = this.#table;
     const columns = this.#written.map((at) => ({ name: quoteName(fields[at]!.target.name), field: fields[at] }));
-    return strict.fill(quoteTable(this.#table), columns, chunks, localInfile);
+    return { write: (strict) => strict.fill(quoteTable(this.#table), columns, chunks, localInfile), rows };
   }
 }

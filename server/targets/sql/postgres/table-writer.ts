@@ -17,7 +17,6 @@ import type {
   Step,
   TableWriter,
 } from '@/server/targets/sql/dialect';
-import { sendLazily, SLICE_BYTES } from '@/server/targets/sql/lazy-rows';
 import { absentValue } from '@/server/targets/sql/planner';
 import type { PostgresConnection } from './connection';
 import { editSql, reinsertSql } from './edit-sql';
@@ -113,13 +112,14 @@ export class PostgresTableWriter implements TableWriter {
   }
 
   #insert(edits: RowEdit[]): Statement {
-    const encodeSlice = (next: () => RowEdit | undefined) => {
-      copyText.length = 0;
-      for (let edit; copyText.length < SLICE_BYTES && (edit = next());) this.#appendLine(edit.newBytes, edit.newRow);
-      return [copyText.take()];
-    };
-    return (connection) =>
-      sendLazily(edits, encodeSlice, (chunks) => explained(sessionOf(connection).copyIn(this.#copySql, chunks)));
+    const chunks: Buffer[] = [];
+    copyText.length = 0;
+    for (const { newBytes, newRow } of edits) {
+      this.#appendLine(newBytes, newRow);
+      if (copyText.length >= BLOCK_BYTES) chunks.push(copyText.take());
+    }
+    chunks.push(copyText.take());
+    return (connection) => explained(sessionOf(connection).copyIn(this.#copySql, chunks));
   }
 
   #appendLine(bytes: Buffer, row: number): void {
