@@ -39,11 +39,6 @@ async function photograph(page: Page): Promise<void> {
   await page.getByRole('navigation', { name: 'to-kafka' }).getByText('Settings').click();
   await page.getByText('Avro schema').first().waitFor();
   await shoot('publisher');
-
-  await page.emulateMedia({ colorScheme: 'dark' });
-  await page.goto('/changes?table=orders&key=2100');
-  await page.getByRole('list', { name: 'Changes' }).waitFor();
-  await shoot('row-history');
 }
 
 const stage = new Stage();
@@ -60,7 +55,7 @@ try {
   await page.getByLabel('User name').fill('admin');
   await page.getByLabel('Password').fill(password!);
   await page.keyboard.press('Enter');
-  await photograph(page);
+  await Promise.race([photograph(page), stage.broken]);
 } finally {
   await stage.stop();
 }
