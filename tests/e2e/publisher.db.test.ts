@@ -108,6 +108,47 @@ describe.skipIf(missing('postgres-18', 'kafka'))('PostgreSQL to log files to Kaf
     ]);
   });
 
+  test('one mapping serves a publisher and an extraction, which reloads when it changes and can ignore DDL', async () => {
+    const flow = await createFlow();
+    const { tailrace, source, target } = flow;
+    const apply = (more = {}) => {
+      const columns = { name: { mask: 'redact' }, twice: { value: 'amount * 2' } };
+      const mapping = { name: 'public.orders', targetName: 'sales', filter: 'id > 1' };
+      const tables = [{ ...mapping, columns: { ...columns, ...more } }];
+      return tailrace.apply({
+        ...configOf(
+          flow,
+          { mapped: { initialLoad: true, tables: [{ ...mapping, columns }] } },
+          { tables: [{ name: 'public.orders', replicaIdentity: 'full' }] },
+        ),
+        extractions: { copy: { group: 'shop', target: 'warehouse', schemaChanges: 'ignore', tables } },
+      });
+    };
+    await apply();
+    tailrace.start();
+    await Promise.all([tailrace.wait('mapped'), tailrace.wait('copy')]);
+    await source.run('UPDATE orders SET id = 0 WHERE id = 2');
+    await tailrace.wait('mapped');
+    const changes = (await messagesOf(flow, 'mapped', 'orders', 'mapped.sales')).map(({ message }) =>
+      changeOf(message),
+    );
+    const row = (id) => ({ id: `${id}`, name: '****', amount: `${id}.00`, twice: `${2 * id}.00` });
+    expect(changes).toEqual([
+      { op: 'insert', after: row(2) },
+      { op: 'insert', after: row(3) },
+      { op: 'delete', before: row(2) },
+    ]);
+
+    await apply({ next: { value: 'id + 1', type: 'integer' } });
+    await tailrace.wait('copy');
+    await source.run('ALTER TABLE orders ADD paid boolean', `INSERT INTO orders VALUES (4, 'new', 4, true)`);
+    await tailrace.wait('copy');
+    expect(await target.run('SELECT * FROM sales ORDER BY id')).toEqual(
+      [3, 4].map((id) => ({ ...row(id), id, next: id + 1 })),
+    );
+    expect(await tailrace.run('mapping', 'list', 'copy')).toContain('sales');
+  });
+
   /** A busy source, published with a load to four partitions. Each update raises a row's count by one. */
   async function startBusy(name: string) {
     const flow = await createFlow(COUNTERS);
