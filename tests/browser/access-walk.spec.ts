@@ -57,7 +57,7 @@ test('every route and page, with every role and with no login', async ({ page, p
   const call = async (method: string, path: string, data?: object) => {
     const response = await page.request.fetch(`${url}/api/v1${path}`, { method, headers, data });
     await expect(response).toBeOK();
-    return response.json();
+    return response.status() === 204 ? undefined : response.json();
   };
 
   // An extraction that has stopped on a row, so that its error quotes that row's key.
