@@ -312,6 +312,9 @@ describe.skipIf(missing('postgres-18', 'mysql-8.4'))('verify and cutover', () =>
     expect(await flow.source.run('SELECT max(id) FROM items')).toEqual([{ max: 4 }]);
     expect(await flow.target.run('SELECT note FROM notes')).toEqual([{ note: 'once' }]);
     await expectSame(flow, 'items', 'notes');
+
+    await site.tailrace.run('cutover', cutover.reverse, '--quiet', '0');
+    expect(await flow.source.run(`INSERT INTO items (name) VALUES ('e') RETURNING id`)).toEqual([{ id: 5 }]);
   });
 
   test('a target that keeps no rows is refused as bad usage', async () => {
