@@ -1,6 +1,7 @@
 import { type Block, isChange } from '@/server/changes/block';
 import { BlockCursor } from '@/server/changes/block-cursor';
 import { qualifiedName } from '@/server/changes/table';
+import { splitToken } from '@/server/changes/token';
 import { TailraceError } from '@/server/errors';
 import { failpoint } from '@/server/failpoints';
 import type { RunSettings } from '@/server/schemas/run-settings';
@@ -114,7 +115,11 @@ export class Load {
 
   /** Commits the tables with the tokens that join them to the stream. */
   async join(state: ApplicationState): Promise<ApplicationState> {
-    const joined = joining(state, this.#states('loaded'));
+    const loaded = this.#states('loaded');
+    // Tables from different snapshots agree only once the stream has passed them all, and count as loading until then.
+    if (this.#tables.some(({ resumed }) => resumed))
+      for (const table of Object.values(loaded)) table.lenientUntil ??= splitToken(table.sequence).position;
+    const joined = joining(state, loaded);
     await this.#context.target.commit(joined);
     failpoint('load-committed');
     return joined;
