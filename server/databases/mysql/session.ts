@@ -1,7 +1,8 @@
 import type { Socket } from 'node:net';
 import { Readable } from 'node:stream';
 import mysql, { type Connection, type ConnectionOptions, type QueryOptions, type ResultSetHeader } from 'mysql2';
-import { TailraceError } from '@/server/errors';
+import { SessionSetOf } from '@/server/databases/session-set';
+import type { TailraceError } from '@/server/errors';
 import { connectionOptions } from './connection-url';
 import { translateError } from './errors';
 
@@ -194,46 +195,9 @@ export class MysqlSession {
   }
 }
 
-/** The sessions of one source or target, so that closing it ends them all. */
-export class SessionSet {
-  readonly #open = new Set<MysqlSession>();
-  #shared?: Promise<MysqlSession>;
-  #closed = false;
-
-  constructor(
-    readonly url: string,
-    readonly settings: Record<string, string> = {},
-  ) {}
-
-  async open(options: SessionOptions = {}): Promise<MysqlSession> {
-    if (this.#closed) throw new TailraceError('connection-failed', 'The connection was closed.');
-    for (const session of this.#open) if (session.lost) this.#open.delete(session);
-    const session = new MysqlSession(this.url, { ...options, settings: { ...this.settings, ...options.settings } });
-    this.#open.add(session);
-    return session.connect();
-  }
-
-  /** Runs `work` on a session of its own. */
-  async using<Result>(options: SessionOptions, work: (session: MysqlSession) => Promise<Result>): Promise<Result> {
-    const session = await this.open(options);
-    try {
-      return await work(session);
-    } finally {
-      await session.close();
-    }
-  }
-
-  /** One session for short queries outside any transaction, opened again if it was lost. */
-  shared(): Promise<MysqlSession> {
-    return (this.#shared = Promise.resolve(this.#shared).then(
-      (session) => (session && !session.lost ? session : this.open()),
-      () => this.open(),
-    ));
-  }
-
-  async close(): Promise<void> {
-    this.#closed = true;
-    await Promise.all([...this.#open].map((session) => session.close()));
+export class SessionSet extends SessionSetOf<MysqlSession, SessionOptions> {
+  protected create(options: SessionOptions): MysqlSession {
+    return new MysqlSession(this.url, options);
   }
 }
 

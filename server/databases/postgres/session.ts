@@ -3,7 +3,8 @@ import { Readable } from 'node:stream';
 import { pipeline } from 'node:stream/promises';
 import pg from 'pg';
 import { from as copyFrom } from 'pg-copy-streams';
-import { TailraceError } from '@/server/errors';
+import { SessionSetOf } from '@/server/databases/session-set';
+import type { TailraceError } from '@/server/errors';
 import { clientConfig } from './connection-url';
 import { translateError } from './errors';
 import { quoteText } from './quoting';
@@ -137,46 +138,9 @@ export class PostgresSession {
   }
 }
 
-/** The sessions of one source or target, so that closing it ends them all. */
-export class SessionSet {
-  readonly #open = new Set<PostgresSession>();
-  #shared?: Promise<PostgresSession>;
-  #closed = false;
-
-  constructor(
-    readonly url: string,
-    readonly settings: Record<string, string> = {},
-  ) {}
-
-  open(options: SessionOptions = {}): Promise<PostgresSession> {
-    if (this.#closed) return Promise.reject(new TailraceError('connection-failed', 'The connection was closed.'));
-    for (const session of this.#open) if (session.lost) this.#open.delete(session);
-    const session = new PostgresSession(this.url, { ...options, settings: { ...this.settings, ...options.settings } });
-    this.#open.add(session);
-    return session.connect();
-  }
-
-  /** Runs `work` on a session of its own. */
-  async using<Result>(options: SessionOptions, work: (session: PostgresSession) => Promise<Result>): Promise<Result> {
-    const session = await this.open(options);
-    try {
-      return await work(session);
-    } finally {
-      await session.close();
-    }
-  }
-
-  /** One session for short queries outside any transaction, opened again if it was lost. */
-  shared(): Promise<PostgresSession> {
-    return (this.#shared = Promise.resolve(this.#shared).then(
-      (session) => (session && !session.lost ? session : this.open()),
-      () => this.open(),
-    ));
-  }
-
-  async close(): Promise<void> {
-    this.#closed = true;
-    await Promise.all([...this.#open].map((session) => session.close()));
+export class SessionSet extends SessionSetOf<PostgresSession, SessionOptions> {
+  protected create(options: SessionOptions): PostgresSession {
+    return new PostgresSession(this.url, options);
   }
 }
 
