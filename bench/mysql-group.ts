@@ -1,12 +1,5 @@
-import { readdir } from 'node:fs/promises';
-import { join } from 'node:path';
 import { Installation } from '@/demo/installation';
 import type { MysqlServer } from '@/demo/servers/mysql';
-import { isChange } from '@/server/changes/block';
-import { BlockCursor } from '@/server/changes/block-cursor';
-import { LogFolder } from '@/server/log/folder';
-import { findLogEnd, LogReader } from '@/server/log/reader';
-import { measureTailrace, type Usage } from './measure';
 import type { MysqlWorkload } from './mysql-workloads';
 import type { Bench } from './suite';
 
@@ -51,20 +44,5 @@ export class MysqlGroup {
     // Leaves the server no pages to write while something is being timed.
     await this.server.query(this.database, `FLUSH TABLES ${this.workload.tables.join()} FOR EXPORT`).catch(() => []);
     return (await files()).slice(earlier);
-  }
-
-  runLogger(): Promise<Usage> {
-    return measureTailrace(this.tailrace, 'logger', 'run', 'source', '--until-end');
-  }
-
-  async forEachLogged(use: (change: BlockCursor) => void): Promise<void> {
-    const logs = join(this.tailrace.home, 'logs');
-    const [captureId = ''] = await readdir(logs);
-    const folder = new LogFolder(join(logs, captureId), captureId);
-    const until = await findLogEnd(folder, 'closed');
-    const cursor = new BlockCursor();
-    for await (const { bytes } of new LogReader(folder, { until, signal: new AbortController().signal })) {
-      for (cursor.open(bytes); cursor.next();) if (isChange(cursor.kind)) use(cursor);
-    }
   }
 }

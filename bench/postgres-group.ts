@@ -1,11 +1,5 @@
-import { join } from 'node:path';
 import { Installation } from '@/demo/installation';
 import { type PostgresServer, startPostgres } from '@/demo/servers/postgres';
-import { isChange } from '@/server/changes/block';
-import { BlockCursor } from '@/server/changes/block-cursor';
-import { LogFolder } from '@/server/log/folder';
-import { findLogEnd, LogReader } from '@/server/log/reader';
-import { measureTailrace, type Usage } from './measure';
 import type { PostgresWorkload } from './postgres-workloads';
 import type { Bench } from './suite';
 
@@ -65,19 +59,5 @@ export class PostgresGroup {
     await server.query(database, 'CHECKPOINT');
     const [row] = await server.query<{ slot: string }>(database, 'SELECT pubname AS slot FROM pg_publication');
     return new PostgresGroup(server, database, tailrace, row!.slot);
-  }
-
-  runLogger(): Promise<Usage> {
-    return measureTailrace(this.tailrace, 'logger', 'run', 'source', '--until-end');
-  }
-
-  async forEachLogged(use: (change: BlockCursor) => void): Promise<void> {
-    const captureId = this.slot.replace('tailrace_', '');
-    const folder = new LogFolder(join(this.tailrace.home, 'logs', captureId), captureId);
-    const until = await findLogEnd(folder, 'closed');
-    const cursor = new BlockCursor();
-    for await (const { bytes } of new LogReader(folder, { until, signal: new AbortController().signal })) {
-      for (cursor.open(bytes); cursor.next();) if (isChange(cursor.kind)) use(cursor);
-    }
   }
 }

@@ -22,3 +22,8 @@ export interface Bench {
 
 /** The default export of each file in bench/suites. It throws if the delivered data is wrong. */
 export type Suite = (bench: Bench) => Promise<void>;
+
+/** No worker may take more than 150 MB. */
+export function memoryResult(name: string, megabytes: number, detail = 'the peak of the worker'): Result {
+  return { name: `${name}: memory`, value: megabytes, unit: 'MB', target: { atMost: 150 }, detail };
+}

@@ -13,7 +13,8 @@ import type { FileEntry } from '@/server/targets/files/manifest';
 import { measureTailrace } from '@/bench/measure';
 import { type Backlog, oneTransaction, PostgresGroup, startQuietPostgres } from '@/bench/postgres-group';
 import { bulk, oltp } from '@/bench/postgres-workloads';
-import type { Bench, Suite } from '@/bench/suite';
+import { forEachLogged, runLogger } from '@/bench/logged-changes';
+import { type Bench, memoryResult, type Suite } from '@/bench/suite';
 
 const FORMATS = ['avro', 'jsonl', 'csv'];
 type Row = Record<string, string | number | null | undefined>;
@@ -28,7 +29,7 @@ const fold = (checksum: number, values: Row[string][]) => crc32(`${values.join()
 
 async function digestLog(group: PostgresGroup): Promise<Map<string, TableDigest>> {
   const tables = new Map<string, TableDigest & { kept: number[] }>();
-  await group.forEachLogged(({ shape, bytes, after }) => {
+  await forEachLogged(group.tailrace, ({ shape, bytes, after }) => {
     let table = tables.get(qualifiedName(shape));
     if (!table) {
       const kept = [...shape.columns.keys()].filter((at) => ['integer', 'text'].includes(shape.columns[at]!.type.kind));
@@ -88,7 +89,7 @@ async function measure(
     extractions: Object.fromEntries(formats.map((format) => [format, { ...application, target: 'out', format }])),
     publishers: kafkaUrl && { [backlog.name]: { ...application, target: 'kafka' } },
   }));
-  await group.runLogger();
+  await runLogger(group.tailrace);
   const expected = await digestLog(group);
   const peer = kafkaUrl && (await measureTailrace(group.tailrace, 'publish', 'run', backlog.name));
   for (const format of formats) {
@@ -106,13 +107,7 @@ async function measure(
         detail,
       });
     }
-    bench.report({
-      name: `${name}: memory`,
-      value: ours.childPeakMegabytes,
-      unit: 'MB',
-      target: { atMost: 150 },
-      detail: took,
-    });
+    bench.report(memoryResult(name, ours.childPeakMegabytes, took));
   }
 }
 

@@ -1,6 +1,7 @@
 import { measureTailrace } from '@/bench/measure';
 import { type Backlog, PostgresGroup, startQuietPostgres } from '@/bench/postgres-group';
 import { bulk, digestOf } from '@/bench/postgres-workloads';
+import { runLogger } from '@/bench/logged-changes';
 import type { Suite } from '@/bench/suite';
 
 const TARGET = { atLeast: 0.7 };
@@ -42,7 +43,7 @@ const suite: Suite = async (bench) => {
     connections: Object.fromEntries(names.map((name) => [name, { url: target.url(name) }])),
     extractions: Object.fromEntries(names.map((name) => [name, extraction(name)])),
   }));
-  await group.runLogger();
+  await runLogger(group.tailrace);
 
   const deliver = async (name: string, expected: string) => {
     await target.query(name, 'CHECKPOINT');

@@ -2,7 +2,8 @@ import { setTimeout as sleep } from 'node:timers/promises';
 import { measureTailrace, timeSeconds, type Usage } from '@/bench/measure';
 import { MysqlGroup } from '@/bench/mysql-group';
 import { bulk, type MysqlWorkload, oltp, oneTransaction, startBenchMysql } from '@/bench/mysql-workloads';
-import type { Bench, Suite } from '@/bench/suite';
+import { runLogger } from '@/bench/logged-changes';
+import { type Bench, memoryResult, type Suite } from '@/bench/suite';
 import type { MysqlServer } from '@/demo/servers/mysql';
 
 /** The target server holds both the replica's database and ours, so both write with the same settings. */
@@ -24,7 +25,7 @@ async function register(bench: Bench, { source, target }: Servers, workload: Mys
 }
 
 async function extract(group: MysqlGroup): Promise<Usage> {
-  await group.runLogger();
+  await runLogger(group.tailrace);
   return measureTailrace(group.tailrace, 'extract', 'run', 'copy', '--until-end');
 }
 
@@ -47,14 +48,7 @@ async function checksums(server: MysqlServer, database: string, { tables }: Mysq
 }
 
 function reportMemory(bench: Bench, { name }: MysqlWorkload, ours: Usage, detail: string): void {
-  const target = { atMost: 150 };
-  bench.report({
-    name: `Log files to MySQL, ${name}: memory`,
-    value: ours.childPeakMegabytes,
-    unit: 'MB',
-    target,
-    detail,
-  });
+  bench.report(memoryResult(`Log files to MySQL, ${name}`, ours.childPeakMegabytes, detail));
 }
 
 async function applyBacklog(bench: Bench, servers: Servers, workload: MysqlWorkload, changes: number, atLeast: number) {

@@ -3,7 +3,7 @@ import { Arrivals, timeDebezium } from '@/bench/kafka-arrivals';
 import { watchUsage } from '@/bench/measure';
 import { MysqlGroup } from '@/bench/mysql-group';
 import { bulk, startBenchMysql } from '@/bench/mysql-workloads';
-import type { Suite } from '@/bench/suite';
+import { memoryResult, type Suite } from '@/bench/suite';
 import { type DebeziumOptions, mysqlConnector, startDebezium } from '@/demo/servers/debezium';
 import { startKafka } from '@/demo/servers/kafka';
 
@@ -80,12 +80,12 @@ const suite: Suite = async (bench) => {
     target: { atLeast: 3 },
     detail: `${Math.round(ours.warmRate)} a second against ${Math.round(peer.warmRate)}`,
   });
-  bench.report({
-    name: `${name}: memory`,
-    value: Math.max(...ours.usages.map((usage) => usage.childPeakMegabytes)),
-    unit: 'MB',
-    target: { atMost: 150 },
-    detail: `the larger worker; Debezium took ${Math.round(peer.usage.peakMegabytes)} MB`,
-  });
+  bench.report(
+    memoryResult(
+      name,
+      Math.max(...ours.usages.map((usage) => usage.childPeakMegabytes)),
+      `the larger worker; Debezium took ${Math.round(peer.usage.peakMegabytes)} MB`,
+    ),
+  );
 };
 export default suite;

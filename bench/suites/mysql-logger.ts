@@ -4,13 +4,12 @@ import { crc32 } from 'node:zlib';
 import { type Usage, watchUsage } from '@/bench/measure';
 import { MysqlGroup } from '@/bench/mysql-group';
 import { bulk, type MysqlWorkload, oltp, oneTransaction, startBenchMysql } from '@/bench/mysql-workloads';
-import type { Bench, Suite } from '@/bench/suite';
+import { forEachLogged, logOneTransaction, runLogger } from '@/bench/logged-changes';
+import { type Bench, memoryResult, type Suite } from '@/bench/suite';
 import { Child } from '@/demo/servers/child';
 import type { MysqlServer } from '@/demo/servers/mysql';
 import { readRow } from '@/server/changes/row';
 import type { Column } from '@/server/changes/table';
-
-const MEMORY_TARGET = { atMost: 150 };
 
 /** Reads the same binlog from the same server, and writes its rows to a file, with no fsync and no base64 copy. */
 async function runPeer({ server, tailrace }: MysqlGroup, files: string[]): Promise<Usage> {
@@ -41,7 +40,7 @@ function canonicalSql({ name, type }: Column): string {
 async function checkLog(group: MysqlGroup, changes: number): Promise<void> {
   const tables = new Map<string, { columns: Column[]; checksums: Map<string, number> }>();
   let count = 0;
-  await group.forEachLogged(({ shape, bytes, after }) => {
+  await forEachLogged(group.tailrace, ({ shape, bytes, after }) => {
     if (!tables.has(shape.name)) tables.set(shape.name, { columns: shape.columns, checksums: new Map() });
     const values = readRow(bytes, after).filter((value) => value !== null);
     tables.get(shape.name)!.checksums.set(values[0]!, crc32(values.join('|')));
@@ -62,7 +61,7 @@ async function drainBacklog(bench: Bench, server: MysqlServer, workload: MysqlWo
   const changes = 4 * bench.sized(500_000);
   const group = await MysqlGroup.create(bench, server, workload);
   const peer = await runPeer(group, await group.writeBacklog(changes));
-  const ours = await group.runLogger();
+  const ours = await runLogger(group.tailrace);
   await checkLog(group, changes);
   const name = `MySQL Logger, ${workload.name}`;
   bench.report({
@@ -74,37 +73,16 @@ async function drainBacklog(bench: Bench, server: MysqlServer, workload: MysqlWo
       `${changes} changes in ${ours.seconds.toFixed(1)} s against ${peer.seconds.toFixed(1)} s; CPU ${ours.cpuSeconds.toFixed(1)} s ` +
       `(the worker ${ours.childCpuSeconds.toFixed(1)} s) against ${peer.cpuSeconds.toFixed(1)} s`,
   });
-  bench.report({
-    name: `${name}: memory`,
-    value: ours.childPeakMegabytes,
-    unit: 'MB',
-    target: MEMORY_TARGET,
-    detail: 'the peak of the worker',
-  });
-}
-
-async function logOneTransaction(bench: Bench, server: MysqlServer): Promise<void> {
-  const rows = bench.sized(10_000_000);
-  const group = await MysqlGroup.create(bench, server, oneTransaction);
-  await group.writeBacklog(rows);
-  const { seconds, childPeakMegabytes } = await group.runLogger();
-  let count = 0;
-  await group.forEachLogged(({ bytes, after }) => {
-    if (readRow(bytes, after)[0] !== String(++count)) throw new Error(`Row ${count} is wrong.`);
-  });
-  if (count !== rows) throw new Error(`The log holds ${count} of ${rows} rows.`);
-  bench.report({
-    name: 'MySQL Logger, one transaction: memory',
-    value: childPeakMegabytes,
-    unit: 'MB',
-    target: MEMORY_TARGET,
-    detail: `${rows} rows in ${seconds.toFixed(1)} s`,
-  });
+  bench.report(memoryResult(name, ours.childPeakMegabytes));
 }
 
 const suite: Suite = async (bench) => {
   const server = await startBenchMysql(bench);
   for (const workload of [bulk, oltp]) if (bench.wants(workload.name)) await drainBacklog(bench, server, workload);
-  if (bench.wants(oneTransaction.name)) await logOneTransaction(bench, server);
+  if (!bench.wants(oneTransaction.name)) return;
+  const rows = bench.sized(10_000_000);
+  const group = await MysqlGroup.create(bench, server, oneTransaction);
+  await group.writeBacklog(rows);
+  await logOneTransaction(bench, 'MySQL', group.tailrace, rows);
 };
 export default suite;

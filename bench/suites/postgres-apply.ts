@@ -4,9 +4,8 @@ import { type PostgresServer, startPostgres } from '@/demo/servers/postgres';
 import { SessionSet } from '@/server/databases/postgres/session';
 import { measureTailrace, timeSeconds } from '@/bench/measure';
 import { bulk, digestOf, oltp, type PostgresWorkload } from '@/bench/postgres-workloads';
-import type { Bench, Suite } from '@/bench/suite';
+import { type Bench, memoryResult, type Suite } from '@/bench/suite';
 
-const MEMORY_TARGET = { atMost: 150 };
 const SPEED_TARGETS = { bulk: 1.4, OLTP: 2 };
 
 interface Servers {
@@ -85,13 +84,7 @@ async function applyBacklog(bench: Bench, servers: Servers, workload: PostgresWo
     target: { atLeast: SPEED_TARGETS[workload.name] },
     detail: `${changes} changes in ${ours.seconds.toFixed(1)} s on ${cpu}, against ${peerSeconds.toFixed(1)} s`,
   });
-  bench.report({
-    name: `${name}: memory`,
-    value: ours.childPeakMegabytes,
-    unit: 'MB',
-    target: MEMORY_TARGET,
-    detail: 'the peak of the worker',
-  });
+  bench.report(memoryResult(name, ours.childPeakMegabytes));
 }
 
 async function applyOneTransaction(bench: Bench, servers: Servers): Promise<void> {
@@ -107,13 +100,13 @@ async function applyOneTransaction(bench: Bench, servers: Servers): Promise<void
   await tailrace.run('logger', 'run', 'source', '--until-end');
   const { seconds, childPeakMegabytes } = await measureTailrace(tailrace, 'extract', 'run', 'copy', '--until-end');
   await requireSame(servers, 'huge', 'huge', ['huge']);
-  bench.report({
-    name: 'Log files to PostgreSQL, one transaction: memory',
-    value: childPeakMegabytes,
-    unit: 'MB',
-    target: MEMORY_TARGET,
-    detail: `${rows} rows in ${seconds.toFixed(1)} s`,
-  });
+  bench.report(
+    memoryResult(
+      'Log files to PostgreSQL, one transaction',
+      childPeakMegabytes,
+      `${rows} rows in ${seconds.toFixed(1)} s`,
+    ),
+  );
 }
 
 const suite: Suite = async (bench) => {

@@ -1,7 +1,7 @@
 import { join } from 'node:path';
 import { measureTailrace, timeSeconds } from '@/bench/measure';
 import { bulk, bulkRows, digestOf } from '@/bench/postgres-workloads';
-import type { Suite } from '@/bench/suite';
+import { memoryResult, type Suite } from '@/bench/suite';
 import { Installation } from '@/demo/installation';
 import { run } from '@/demo/servers/child';
 import { startPostgres } from '@/demo/servers/postgres';
@@ -59,12 +59,6 @@ const suite: Suite = async (bench) => {
     target: { atLeast: 1 },
     detail: `${rows} rows in ${ours.seconds.toFixed(1)} s on ${cpu}, against ${keyFirst.toFixed(1)} s with the key in place and ${keyLast.toFixed(1)} s adding it after`,
   });
-  bench.report({
-    name: 'PostgreSQL initial load: memory',
-    value: ours.childPeakMegabytes,
-    unit: 'MB',
-    target: { atMost: 150 },
-    detail: 'the peak of the worker',
-  });
+  bench.report(memoryResult('PostgreSQL initial load', ours.childPeakMegabytes));
 };
 export default suite;

@@ -3,13 +3,12 @@ import { join } from 'node:path';
 import { crc32 } from 'node:zlib';
 import { Child } from '@/demo/servers/child';
 import type { PostgresServer } from '@/demo/servers/postgres';
-import { cellOffsets, locateCells, readRow } from '@/server/changes/row';
+import { cellOffsets, locateCells } from '@/server/changes/row';
 import { type Usage, watchUsage } from '@/bench/measure';
 import { type Backlog, oneTransaction, PostgresGroup, startQuietPostgres } from '@/bench/postgres-group';
 import { bulk, oltp } from '@/bench/postgres-workloads';
-import type { Bench, Suite } from '@/bench/suite';
-
-const MEMORY_TARGET = { atMost: 150 };
+import { forEachLogged, logOneTransaction, runLogger } from '@/bench/logged-changes';
+import { type Bench, memoryResult, type Suite } from '@/bench/suite';
 
 /** The number of new rows, and a checksum of their bytes in order. */
 class Digest {
@@ -61,9 +60,9 @@ async function drainBacklog(bench: Bench, server: PostgresServer, workload: Back
   const changes = 4 * bench.sized(500_000);
   const group = await PostgresGroup.create(bench, server, workload, changes);
   const peer = await runPeer(group);
-  const ours = await group.runLogger();
+  const ours = await runLogger(group.tailrace);
   const logged = new Digest();
-  await group.forEachLogged(({ bytes, after, end }) => logged.add(bytes.subarray(after, end)));
+  await forEachLogged(group.tailrace, ({ bytes, after, end }) => logged.add(bytes.subarray(after, end)));
   if (logged.rows !== changes || logged.checksum !== peer.digest.checksum) {
     throw new Error(`The log holds ${JSON.stringify(logged)}, and the peer's file ${JSON.stringify(peer.digest)}.`);
   }
@@ -82,36 +81,15 @@ async function drainBacklog(bench: Bench, server: PostgresServer, workload: Back
     target: { atMost: 0.5 },
     detail: `${ours.cpuSeconds.toFixed(1)} s (the worker ${ours.childCpuSeconds.toFixed(1)} s) against ${peer.cpuSeconds.toFixed(1)} s`,
   });
-  bench.report({
-    name: `${name}: memory`,
-    value: ours.childPeakMegabytes,
-    unit: 'MB',
-    target: MEMORY_TARGET,
-    detail: 'the peak of the worker',
-  });
-}
-
-async function logOneTransaction(bench: Bench, server: PostgresServer): Promise<void> {
-  const rows = bench.sized(10_000_000);
-  const group = await PostgresGroup.create(bench, server, oneTransaction, rows);
-  const { seconds, childPeakMegabytes } = await group.runLogger();
-  let count = 0;
-  await group.forEachLogged(({ bytes, after }) => {
-    if (readRow(bytes, after)[0] !== String(++count)) throw new Error(`Row ${count} is wrong.`);
-  });
-  if (count !== rows) throw new Error(`The log holds ${count} of ${rows} rows.`);
-  bench.report({
-    name: 'PostgreSQL Logger, one transaction: memory',
-    value: childPeakMegabytes,
-    unit: 'MB',
-    target: MEMORY_TARGET,
-    detail: `${rows} rows in ${seconds.toFixed(1)} s`,
-  });
+  bench.report(memoryResult(name, ours.childPeakMegabytes));
 }
 
 const suite: Suite = async (bench) => {
   const server = await startQuietPostgres(bench);
   for (const workload of [bulk, oltp]) if (bench.wants(workload.name)) await drainBacklog(bench, server, workload);
-  if (bench.wants(oneTransaction.name)) await logOneTransaction(bench, server);
+  if (!bench.wants(oneTransaction.name)) return;
+  const rows = bench.sized(10_000_000);
+  const { tailrace } = await PostgresGroup.create(bench, server, oneTransaction, rows);
+  await logOneTransaction(bench, 'PostgreSQL', tailrace, rows);
 };
 export default suite;

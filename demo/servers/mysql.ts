@@ -1,10 +1,10 @@
 import { createHash, randomBytes, randomInt } from 'node:crypto';
-import { readFile, rm } from 'node:fs/promises';
+import { rm } from 'node:fs/promises';
 import { dirname, join } from 'node:path';
 import { createConnection, type Connection } from 'mysql2/promise';
-import { createAuthority, type Authority } from './certificates';
 import { Child, run } from './child';
-import { freePort, loopback } from './free-port';
+import { DatabaseServer } from './database-server';
+import { loopback } from './free-port';
 import { versionTextOf, type MysqlVersion } from './mysql-program';
 import { addToCache, cached } from './program-cache';
 import { getProgram } from './programs';
@@ -70,70 +70,44 @@ async function template(executable: string, flavor: keyof typeof flavors): Promi
   return join(folder, 'data');
 }
 
-export class MysqlServer {
+export class MysqlServer extends DatabaseServer {
   readonly flavor: keyof typeof flavors;
-  readonly dataDir: string;
   readonly #executable: string;
-  readonly #scratch: Scratch;
   readonly #password = randomBytes(12).toString('hex');
   #settings: Record<string, string> = {};
-  #port = 0;
-  #authority: Authority | undefined;
-  #child: Child | undefined;
 
   private constructor(
     readonly version: MysqlVersion,
     executable: string,
     scratch: Scratch,
   ) {
+    super(scratch);
     this.flavor = version.startsWith('mariadb') ? 'mariadb' : 'mysql';
-    this.dataDir = join(scratch.path, 'data');
     this.#executable = executable;
-    this.#scratch = scratch;
   }
 
   static async start(options: MysqlOptions): Promise<MysqlServer> {
     const version = options.version ?? 'mysql-8.4';
     const server = new MysqlServer(version, await getProgram(version), await createScratch('mysql', serverAccount()));
-    try {
+    return server.launch(async () => {
       await server.#copyTemplate();
       await server.#configure(options);
-      await server.#startOnFreePort();
-      return server;
-    } catch (error) {
-      await server.stop();
-      throw error;
-    }
-  }
-
-  get port(): number {
-    return this.#port;
+    });
   }
 
   get binDir(): string {
     return dirname(this.#executable);
   }
 
-  get tls(): Authority {
-    if (!this.#authority) throw new Error('This server was started without `tls: true`.');
-    return this.#authority;
-  }
-
-  /** The server's log since it last started. */
-  get log(): string {
-    return this.#child?.output ?? '';
-  }
-
   url(database = '', user = superuser, password = user === superuser ? this.#password : undefined): string {
-    const login = (password === undefined ? [user] : [user, password]).map(encodeURIComponent).join(':');
-    return `mysql://${login}@${loopback}:${this.#port}/${encodeURIComponent(database)}`;
+    return this.urlFor('mysql', database, user, password);
   }
 
   /** The superuser's connection, in UTC and utf8mb4. It takes several statements at once, and rounds no value. */
   async connect(database = ''): Promise<Connection> {
     const connection = await createConnection({
       host: loopback,
-      port: this.#port,
+      port: this.port,
       user: superuser,
       password: this.#password,
       database,
@@ -187,29 +161,16 @@ export class MysqlServer {
     await this.query('', 'STOP REPLICA; RESET REPLICA ALL; SET GLOBAL read_only = OFF');
   }
 
-  /** Shuts down and keeps the data. After a `crash`, the next start runs recovery. */
   async halt({ crash = false } = {}): Promise<void> {
-    await this.#child?.stop(crash ? 'SIGKILL' : 'SIGTERM', 60_000);
+    await this.child?.stop(crash ? 'SIGKILL' : 'SIGTERM', 60_000);
   }
 
-  /** Starts a halted server again, on the same port. */
   async resume(): Promise<void> {
-    if (this.#child?.running) return;
-    const args = ['--no-defaults', ...toArguments(this.#settings), `--port=${this.#port}`];
-    const child = new Child(this.#executable, args, { cwd: this.#scratch.path, env, account: serverAccount() });
-    this.#child = child;
+    if (this.child?.running) return;
+    const args = ['--no-defaults', ...toArguments(this.#settings), `--port=${this.port}`];
+    const child = new Child(this.#executable, args, { cwd: this.scratch.path, env, account: serverAccount() });
+    this.child = child;
     await child.waitUntil(() => child.output.includes('ready for connections'));
-  }
-
-  async restart(options?: { crash?: boolean }): Promise<void> {
-    await this.halt(options);
-    await this.resume();
-  }
-
-  /** Ends the server at once and removes its files. */
-  async stop(): Promise<void> {
-    await this.#child?.stop();
-    await Promise.all([this.#scratch.remove(), this.#authority?.remove()]);
   }
 
   async #copyTemplate(): Promise<void> {
@@ -232,35 +193,22 @@ export class MysqlServer {
       ...flavor.settings,
       ...(!durable && { ...quickSettings, ...flavor.small, ...flavor.quick }),
       datadir: this.dataDir,
-      tmpdir: this.#scratch.path,
-      socket: join(this.#scratch.path, 'socket'),
+      tmpdir: this.scratch.path,
+      socket: join(this.scratch.path, 'socket'),
       'server-id': String(randomInt(1, 2 ** 31)),
-      'init-file': await this.#scratch.write('set-up.sql', setUp.map((statement) => `${statement};\n`).join('')),
+      'init-file': await this.scratch.write('set-up.sql', setUp.map((statement) => `${statement};\n`).join('')),
       ...(tls && (await this.#setUpTls())),
       ...settings,
     };
   }
 
   async #setUpTls(): Promise<Record<string, string>> {
-    this.#authority = await createAuthority();
-    const { certFile, keyFile } = await this.#authority.issueServerCertificate('localhost');
-    const handOver = async (name: string, file: string) => this.#scratch.write(name, await readFile(file));
+    const { ca, cert, key } = await this.issueCertificate();
     return {
-      'ssl-ca': await handOver('ca.crt', this.#authority.caFile),
-      'ssl-cert': await handOver('server.crt', certFile),
-      'ssl-key': await handOver('server.key', keyFile),
+      'ssl-ca': ca,
+      'ssl-cert': cert,
+      'ssl-key': key,
     };
-  }
-
-  async #startOnFreePort(): Promise<void> {
-    for (let attempt = 1; ; attempt++) {
-      this.#port = await freePort();
-      try {
-        return await this.resume();
-      } catch (error) {
-        if (attempt === 3 || !this.log.includes('Address already in use')) throw error;
-      }
-    }
   }
 }
 

@@ -2,9 +2,9 @@ import { randomBytes } from 'node:crypto';
 import { appendFile, readFile, writeFile } from 'node:fs/promises';
 import { dirname, join } from 'node:path';
 import pg from 'pg';
-import { createAuthority, type Authority } from './certificates';
 import { Child, run, type ChildOptions } from './child';
-import { freePort, loopback } from './free-port';
+import { DatabaseServer } from './database-server';
+import { loopback } from './free-port';
 import { majorVersionOf, type PostgresVersion } from './postgres-program';
 import { getProgram } from './programs';
 import { createScratch, type Scratch } from './scratch';
@@ -39,22 +39,16 @@ const defaultSettings = {
 
 const defaultHba = [`host all all ${loopback}/32 scram-sha-256`, `host replication all ${loopback}/32 scram-sha-256`];
 
-export class PostgresServer {
+export class PostgresServer extends DatabaseServer {
   readonly version: number;
-  readonly dataDir: string;
-  readonly #scratch: Scratch;
   #password = randomBytes(18).toString('base64url');
-  #port = 0;
-  #authority: Authority | undefined;
-  #child: Child | undefined;
 
   private constructor(
     readonly binDir: string,
     scratch: Scratch,
   ) {
+    super(scratch);
     this.version = majorVersionOf(join(binDir, 'postgres'));
-    this.dataDir = join(scratch.path, 'data');
-    this.#scratch = scratch;
   }
 
   static async start(options: PostgresOptions): Promise<PostgresServer> {
@@ -78,34 +72,14 @@ export class PostgresServer {
     createData: (server: PostgresServer) => Promise<void>,
   ) {
     const server = new PostgresServer(binDir, await createScratch('postgres', serverAccount()));
-    try {
+    return server.launch(async () => {
       await createData(server);
       await server.#configure(options);
-      await server.#startOnFreePort();
-      return server;
-    } catch (error) {
-      await server.stop();
-      throw error;
-    }
-  }
-
-  get port(): number {
-    return this.#port;
-  }
-
-  get tls(): Authority {
-    if (!this.#authority) throw new Error('This server was started without `tls: true`.');
-    return this.#authority;
-  }
-
-  /** The server's log since it last started. */
-  get log(): string {
-    return this.#child?.output ?? '';
+    });
   }
 
   url(database = 'postgres', user = superuser, password = user === superuser ? this.#password : undefined): string {
-    const login = (password === undefined ? [user] : [user, password]).map(encodeURIComponent).join(':');
-    return `postgres://${login}@${loopback}:${this.#port}/${encodeURIComponent(database)}`;
+    return this.urlFor('postgres', database, user, password);
   }
 
   /** Runs SQL as the superuser on a connection of its own, and returns the last statement's rows. */
@@ -121,44 +95,31 @@ export class PostgresServer {
     }
   }
 
-  /** Shuts down and keeps the data. After a `crash` there is no checkpoint, so the next start runs recovery. */
   async halt({ crash = false } = {}): Promise<void> {
-    const child = this.#child;
+    const child = this.child;
     if (!child || (await child.stop(crash ? 'SIGQUIT' : 'SIGINT', 60_000))) return;
     throw child.failure('did not shut down, as when a replication client never confirms what it was sent');
   }
 
-  /** Starts a halted server again, on the same port. */
   async resume(): Promise<void> {
-    if (this.#child?.running) return;
-    const args = ['-D', this.dataDir, '-p', String(this.#port)];
+    if (this.child?.running) return;
+    const args = ['-D', this.dataDir, '-p', String(this.port)];
     const child = new Child(join(this.binDir, 'postgres'), args, this.#childOptions());
-    this.#child = child;
+    this.child = child;
     await child.waitUntil(async () => {
       const lines = (await readFile(join(this.dataDir, 'postmaster.pid'), 'utf8').catch(() => '')).split('\n');
       return Number(lines[0]) === child.pid && lines[7]?.trim() === 'ready';
     });
   }
 
-  async restart(options?: { crash?: boolean }): Promise<void> {
-    await this.halt(options);
-    await this.resume();
-  }
-
-  /** Ends the server at once and removes its files. */
-  async stop(): Promise<void> {
-    await this.#child?.stop();
-    await Promise.all([this.#scratch.remove(), this.#authority?.remove()]);
-  }
-
   #childOptions(): ChildOptions {
     // A bare environment keeps the caller's PG* variables and locale out of the server.
     const env = { PATH: process.env.PATH, LC_ALL: 'C', TZ: 'UTC' };
-    return { cwd: this.#scratch.path, env, account: serverAccount(), killSignal: 'SIGQUIT' };
+    return { cwd: this.scratch.path, env, account: serverAccount(), killSignal: 'SIGQUIT' };
   }
 
   async #createCluster(): Promise<void> {
-    const passwordFile = await this.#scratch.write('password', this.#password);
+    const passwordFile = await this.scratch.write('password', this.#password);
     const login = ['--username', superuser, '--pwfile', passwordFile, '--auth', 'scram-sha-256'];
     const args = ['--pgdata', this.dataDir, ...login, '--encoding', 'UTF8', '--no-locale', '--no-sync'];
     await run(join(this.binDir, 'initdb'), args, this.#childOptions());
@@ -177,26 +138,13 @@ export class PostgresServer {
   }
 
   async #setUpTls(): Promise<Record<string, string>> {
-    this.#authority = await createAuthority();
-    const { certFile, keyFile } = await this.#authority.issueServerCertificate('localhost');
-    const handOver = async (name: string, file: string) => this.#scratch.write(name, await readFile(file));
+    const { ca, cert, key } = await this.issueCertificate();
     return {
       ssl: 'on',
-      ssl_ca_file: await handOver('ca.crt', this.#authority.caFile),
-      ssl_cert_file: await handOver('server.crt', certFile),
-      ssl_key_file: await handOver('server.key', keyFile),
+      ssl_ca_file: ca,
+      ssl_cert_file: cert,
+      ssl_key_file: key,
     };
-  }
-
-  async #startOnFreePort(): Promise<void> {
-    for (let attempt = 1; ; attempt++) {
-      this.#port = await freePort();
-      try {
-        return await this.resume();
-      } catch (error) {
-        if (attempt === 3 || !this.log.includes('Address already in use')) throw error;
-      }
-    }
   }
 }
 

@@ -3,13 +3,12 @@ import { qualifiedName } from '@/server/changes/table';
 import { checkpointFor, tokensAt } from '@/server/changes/token';
 import { failpoint } from '@/server/failpoints';
 import { compileMapping } from '@/server/mapping/extraction-map';
-import { RunAgain } from '@/server/run-again';
+import { type NextPass, RunAgain } from '@/server/run-again';
 import { usingSource } from '@/server/sources';
 import type { Source } from '@/server/sources/source';
 import { usingTarget } from '@/server/targets';
 import type { ApplicationState } from '@/server/targets/target';
 import { openFeed } from './feed';
-import { GaveWay } from './give-way';
 import { Load, type TakeTurn } from './load';
 import type { Meter } from './meter';
 import type { Reporter, TokenMove } from './reports';
@@ -17,40 +16,40 @@ import { takeSeenShapes } from './seen-shapes';
 import type { ExtractSpec } from './specs';
 import { planStart, type StartPlan } from './start-plan';
 import { stream, type StreamContext } from './stream';
-import { StartAfresh } from './table-load';
 
-interface Run extends StreamContext {
+interface Run extends StreamContext, NextPass {
   source: Source;
   stop: AbortSignal;
-  /** The table that the last pass found in need of a load. */
-  stale?: string;
 }
 
 /** An extraction or a publisher: loads what its target lacks, and delivers each later change exactly once. */
 export async function extract(spec: ExtractSpec, report: Reporter, meter: Meter, stop: AbortSignal): Promise<void> {
-  let stale: string | undefined;
-  for (let resume = true; !stop.aborted;) {
+  for (let pass: NextPass = {}; !stop.aborted;) {
     try {
       return await usingSource(spec.source, (source) =>
         usingTarget(spec.target, async (target) =>
-          loadAndStream(
-            { spec, source, target, report, meter, stop, stale, feed: await openFeed(spec, source, meter) },
-            resume,
-          ),
+          loadAndStream({
+            ...pass,
+            spec,
+            source,
+            target,
+            report,
+            meter,
+            stop,
+            feed: await openFeed(spec, source, meter),
+          }),
         ),
       );
     } catch (error) {
-      if (error instanceof GaveWay) meter.waitingFor('DDL on the source, to which the load gave way');
-      else if (error instanceof RunAgain) stale = error.stale;
-      else if (!(error instanceof StartAfresh)) throw error;
-      if (!(error instanceof RunAgain)) stale = undefined;
-      resume = !(error instanceof StartAfresh);
+      if (!(error instanceof RunAgain)) throw error;
+      pass = error.next;
+      if (pass.waitsFor) meter.waitingFor(pass.waitsFor);
     }
   }
 }
 
-async function loadAndStream(run: Run, resume: boolean): Promise<void> {
-  const plan = await unlessStopped(run, start(run, resume));
+async function loadAndStream(run: Run): Promise<void> {
+  const plan = await unlessStopped(run, start(run));
   const state = plan && (plan.loads.length > 0 ? await load(run, plan) : plan.state);
   if (!state || run.stop.aborted) return;
   if (plan.loads.length > 0) await run.target.prepare(mappedShapes(run.spec));
@@ -70,13 +69,14 @@ async function loadAndStream(run: Run, resume: boolean): Promise<void> {
   await stream(run, state, run.stop);
 }
 
-async function start({ spec, target, feed, stale }: Run, resume: boolean): Promise<StartPlan> {
+async function start({ spec, target, feed, stale, afresh }: Run): Promise<StartPlan> {
   const opened = await target.open();
   failpoint('target-fenced');
   const stored = opened && (await takeSeenShapes(spec, target, opened, stale));
   const mapped = mappedShapes(spec);
   const destinations = await target.locate(mapped);
-  const plan = planStart(spec, { stored, destinations, resume, earliest: await feed.earliest(stored?.checkpoint) });
+  const earliest = await feed.earliest(stored?.checkpoint);
+  const plan = planStart(spec, { stored, destinations, resume: !afresh, earliest });
   if (plan.loads.length === 0) {
     await target.prepare(mapped);
     // A table that joins without a load starts from the shape that the catalogue showed.

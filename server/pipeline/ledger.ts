@@ -80,7 +80,7 @@ export class Ledger {
   admit(shape: TableShape, position: Position, table: ExtractedTable): TableShape {
     const name = qualifiedName(shape);
     const outcome = reshape(this.#state.tables[name]!, shape, position, table, this);
-    if (outcome === 'stale') throw new RunAgain(name);
+    if (outcome === 'stale') throw new RunAgain({ stale: name });
     if (outcome) this.#updateTable(name, outcome.state);
     return outcome?.shape ?? shape;
   }

@@ -4,6 +4,7 @@ import { qualifiedName } from '@/server/changes/table';
 import { splitToken } from '@/server/changes/token';
 import { TailraceError } from '@/server/errors';
 import { failpoint } from '@/server/failpoints';
+import { RunAgain } from '@/server/run-again';
 import type { RunSettings } from '@/server/schemas/run-settings';
 import type { SecondaryIndex, Snapshot, SnapshotPart, Source } from '@/server/sources/source';
 import type { ApplicationState, Loader, TableState, Target } from '@/server/targets/target';
@@ -11,7 +12,7 @@ import { givingWay } from './give-way';
 import { mapSnapshotBlocks } from './map-snapshot';
 import type { Meter } from './meter';
 import { joining, type PlannedLoad } from './start-plan';
-import { type PartToCopy, StartAfresh, TableLoad } from './table-load';
+import { type PartToCopy, TableLoad } from './table-load';
 import { Throttle } from './throttle';
 
 const LANES = 4;
@@ -106,7 +107,8 @@ export class Load {
     } catch (error) {
       // Rows from two snapshots can break a constraint that each alone keeps.
       const mixed = this.#tables.some(({ resumed }) => resumed);
-      throw mixed && error instanceof TailraceError && error.code === 'change-refused' ? new StartAfresh() : error;
+      const refused = error instanceof TailraceError && error.code === 'change-refused';
+      throw mixed && refused ? new RunAgain({ afresh: true }) : error;
     }
     for (const loader of loaders) await (await loader).close();
     // An idle stream, too, must come to the place where a resumed table is whole.

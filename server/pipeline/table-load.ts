@@ -3,6 +3,7 @@ import { qualifiedName, type TableShape } from '@/server/changes/table';
 import { type Checkpoint, splitToken, tokensAt } from '@/server/changes/token';
 import { TailraceError } from '@/server/errors';
 import { type CompiledMapping, compileMapping } from '@/server/mapping/extraction-map';
+import { RunAgain } from '@/server/run-again';
 import type { SecondaryIndex, SnapshotPart, Source } from '@/server/sources/source';
 import type { LoadState, PartMark, TableState } from '@/server/targets/target';
 import { withMissedRenames } from './missed-notices';
@@ -53,7 +54,7 @@ export class TableLoad {
     const whole =
       earlier && !earlier.resumed && Array.from({ length: earlier.parts }).every((_, at) => isCopied(earlier, at));
     const continues = earlier?.plan !== undefined && earlier.plan === plan;
-    if (!whole && !continues && ranges.length < parts.length) throw new StartAfresh();
+    if (!whole && !continues && ranges.length < parts.length) throw new RunAgain({ afresh: true });
 
     this.resumed = Boolean(whole || continues);
     const fresh = { id: randomBytes(8).toString('hex'), shape: digest(shape), parts: ranges.length };
@@ -112,13 +113,6 @@ export class TableLoad {
       // A mask, a cast or a kept deleted row can repeat a value that the source holds once.
       return { name, unique: unique && unchanged, columns, postgresMethod: verbatim ? postgresMethod : undefined };
     });
-  }
-}
-
-/** What an earlier run copied cannot be kept after all. */
-export class StartAfresh extends TailraceError {
-  constructor() {
-    super('busy', 'The load cannot go on from where it was, so it starts again.');
   }
 }
 

@@ -258,7 +258,7 @@ export class SqlTarget implements Target {
     // MySQL's DDL would commit half a UOW. So that is undone, and read again into the altered table.
     await connection.control('ROLLBACK');
     const usesOldNames = [...this.#written].some((writer) => qualifiedName(writer.shape) === name);
-    if (usesOldNames && steps.some(({ kind }) => kind === 'rename')) throw new RunAgain(name);
+    if (usesOldNames && steps.some(({ kind }) => kind === 'rename')) throw new RunAgain({ stale: name });
     await reshaper.alter(shape, steps);
     throw new RunAgain();
   }
