@@ -1,4 +1,4 @@
-import type { z } from 'zod';
+import type * as z from 'zod';
 import type { Operation } from '@/server/control/api/operation';
 import type { sections } from '@/server/control/api/operations';
 import type { ErrorBody } from '@/server/control/api/refusal';

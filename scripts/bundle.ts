@@ -1,5 +1,5 @@
 import { mkdir, readFile, rename, writeFile } from 'node:fs/promises';
-import { dirname, join } from 'node:path';
+import { basename, dirname, join } from 'node:path';
 import { build, type OutputFile, type Plugin } from 'esbuild';
 import { root } from './paths';
 
@@ -11,16 +11,41 @@ const entryPoints = {
   'workers/extractor': './workers/extractor.ts',
 };
 
-/** Every command loads these, and finding their hundreds of files took half of its start-up time. */
-const INLINED = /^(zod|yaml|commander|cli-progress|pg|pg-copy-streams|@prisma\/[\w-]+)(\/|$)/;
-const NATIVE = /^(libsql|pg-native|@libsql\/)/;
+/** Most commands load these, and finding their hundreds of files took half of its start-up time. */
+const INLINED = /^(zod|yaml|commander|cli-progress|iconv-lite|mysql2|pg|pg-copy-streams|@prisma\/[\w-]+)(\/|$)/;
+/** They are CommonJS, and Node would start a parser just to find their exports for an `import`. */
+const NATIVE = /^(libsql|pg-native|lz4-napi|@node-rs\/\w+)$/;
 
 const leavePackagesOutside: Plugin = {
   name: 'leave-packages-outside',
   setup(plugin) {
-    plugin.onResolve({ filter: /^(?:[a-z]|@[a-z])/ }, ({ path, importer }) => {
-      const inlined = importer.includes('node_modules') ? !NATIVE.test(path) : INLINED.test(path);
-      return inlined ? undefined : { external: true };
+    plugin.onResolve({ filter: /^(?:[a-z]|@[a-z])/ }, ({ path, importer, kind }) => {
+      if (NATIVE.test(path)) return kind === 'require-call' ? { external: true } : { path, namespace: 'required' };
+      return importer.includes('node_modules') || INLINED.test(path) ? undefined : { external: true };
+    });
+    plugin.onLoad({ filter: /./, namespace: 'required' }, ({ path }) => ({
+      contents: `module.exports = require('${path}');`,
+    }));
+  },
+};
+
+/** Prisma ships its query compiler as 2 MB of base64 in a module. Its `Buffer.from` takes the bytes as well. */
+const queryCompilerAsFile: Plugin = {
+  name: 'query-compiler-as-file',
+  setup(plugin) {
+    plugin.onLoad({ filter: /\.wasm-base64\.mjs$/ }, ({ path }) => ({
+      contents: `import { readFileSync } from 'node:fs';
+        import file from './${basename(path, '-base64.mjs')}';
+        export const wasm = readFileSync(new URL(file, import.meta.url));`,
+    }));
+    plugin.onResolve({ filter: /\.wasm$/ }, ({ path, importer }) => ({
+      path,
+      namespace: 'wasm',
+      pluginData: importer,
+    }));
+    plugin.onLoad({ filter: /./, namespace: 'wasm' }, async ({ pluginData }) => {
+      const { wasm } = (await import(pluginData as string)) as { wasm: string };
+      return { contents: Buffer.from(wasm, 'base64'), loader: 'file' };
     });
   },
 };
@@ -45,12 +70,15 @@ export async function bundle(): Promise<void> {
     entryPoints,
     outdir,
     chunkNames: 'chunks/[name]-[hash]',
+    assetNames: 'chunks/[name]-[hash]',
     bundle: true,
     splitting: true,
     format: 'esm',
     platform: 'node',
     target: 'node20.19',
-    plugins: [leavePackagesOutside],
+    // Its default entry point also loads the clients for remote servers.
+    alias: { '@libsql/client': '@libsql/client/sqlite3' },
+    plugins: [leavePackagesOutside, queryCompilerAsFile],
     banner: {
       js: `import { createRequire as requireFrom } from 'node:module'; const require = requireFrom(import.meta.url);`,
     },

@@ -1,4 +1,4 @@
-import { z } from 'zod';
+import * as z from 'zod';
 import { capitalize } from '@/components/format';
 import { applicationConfig, groupConfig } from '@/server/schemas/config';
 import { CONNECTION_KINDS } from '@/server/schemas/connection-kind';

@@ -1,4 +1,4 @@
-import { z } from 'zod';
+import * as z from 'zod';
 import { codeOf, messageOf, TailraceError } from '@/server/errors';
 import { type LockedKey, unlockKey } from '@/server/log/encryption';
 import type { LogFileEntry } from '@/server/log/format';

@@ -1,4 +1,4 @@
-import { z } from 'zod';
+import * as z from 'zod';
 import { roles } from './roles';
 
 export const MAX_NAME_CHARACTERS = 256;

@@ -1,4 +1,4 @@
-import { z } from 'zod';
+import * as z from 'zod';
 import { parseTablePattern } from './table-pattern';
 
 export const name = z

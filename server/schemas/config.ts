@@ -1,4 +1,4 @@
-import { z } from 'zod';
+import * as z from 'zod';
 import { alertsConfig } from './alerts';
 import { choice, flag, list, name, named, tablePattern } from './common';
 import { CONNECTION_KINDS, type ConnectionKind, connectionKind, isSqlTarget } from './connection-kind';

@@ -1,4 +1,4 @@
-import { z } from 'zod';
+import * as z from 'zod';
 import { choice, list } from './common';
 
 export const MAX_COPYBOOK_LENGTH = 1 << 20;

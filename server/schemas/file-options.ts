@@ -1,4 +1,4 @@
-import { z } from 'zod';
+import * as z from 'zod';
 import { choice, flag, positive } from './common';
 
 /** The keys of an extraction whose target is a folder. */

@@ -1,4 +1,4 @@
-import { z } from 'zod';
+import * as z from 'zod';
 import { choice, flag, list, positive } from './common';
 
 const PLACEHOLDERS = /\{(group|schema|table)\}/g;

@@ -1,4 +1,4 @@
-import { z } from 'zod';
+import * as z from 'zod';
 import { choice, flag, positive } from './common';
 
 const word = z.string().trim().min(1).max(1000);

@@ -1,4 +1,4 @@
-import { z } from 'zod';
+import * as z from 'zod';
 import { OWN_TABLE_PREFIX } from '@/server/changes/table';
 import { choice, flag, name, notNegative } from './common';
 import { DEFAULT_MAP } from './extraction-map';

@@ -1,4 +1,4 @@
-import { z } from 'zod';
+import * as z from 'zod';
 import { choice, flag, moment, notNegative, positive, tablePattern } from './common';
 
 /** When an application's run ends, how it groups changes into commits, and how it loads. */

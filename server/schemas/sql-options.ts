@@ -1,4 +1,4 @@
-import { z } from 'zod';
+import * as z from 'zod';
 import { choice } from './common';
 
 /** What may happen to a value that the target cannot hold exactly. docs/type-mapping.md describes each. */

@@ -1,4 +1,4 @@
-import { z } from 'zod';
+import * as z from 'zod';
 import { flag, notNegative, positive, tablePattern } from './common';
 
 const rowsPerSecond = positive.optional().describe('Read at most this many rows a second from each database');

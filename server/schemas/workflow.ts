@@ -1,4 +1,4 @@
-import { z } from 'zod';
+import * as z from 'zod';
 import type { WorkerKind } from './activity';
 import { list, name, notNegative } from './common';
 

@@ -1,4 +1,4 @@
-import type { z } from 'zod';
+import type * as z from 'zod';
 import { badRequest, Refusal } from './refusal';
 import { inputSchemaOf, type JsonSchema, type Route } from './routes';
 

@@ -1,4 +1,4 @@
-import { z } from 'zod';
+import * as z from 'zod';
 import type { Method, Operation } from './operation';
 import { sections } from './operations';
 

@@ -1,7 +1,7 @@
 import { createReadStream } from 'node:fs';
 import { createInterface } from 'node:readline';
 import { gunzipSync, gzipSync } from 'node:zlib';
-import { z } from 'zod';
+import * as z from 'zod';
 import { codeOf, messageOf, TailraceError } from '@/server/errors';
 import { decrypt, encrypt, lockKey, newLogKey, NONCE_BYTES, unlockKey } from '@/server/log/encryption';
 import type { Row } from './tables';

@@ -1,5 +1,5 @@
 import { LineCounter, parseDocument } from 'yaml';
-import type { z } from 'zod';
+import type * as z from 'zod';
 import { messageOf, TailraceError } from '@/server/errors';
 
 export const MAX_CONFIG_BYTES = 4 << 20;

@@ -1,8 +1,12 @@
-import parser, { type Expr } from 'pgsql-ast-parser';
+import { createRequire } from 'node:module';
+import type { Expr } from 'pgsql-ast-parser';
 import { MAX_EXPRESSION_LENGTH } from '@/server/schemas/mapping';
 import { BadExpression } from './term';
 
 export const MAX_NESTING = 32;
+
+/** Loaded on first use: it takes 0.1 s and 14 MB, and most workers have no expression. */
+const parser = () => createRequire(import.meta.url)('pgsql-ast-parser') as typeof import('pgsql-ast-parser');
 
 /** A token that the parser is not shown: it would round numbers, and knows only ASCII names. */
 export interface Atom {
@@ -90,8 +94,9 @@ export function parseExpression(source: string): Syntax {
     if (/^substring$/i.test(text) && next === '(') return 'substr';
     return /^\w+$/.test(text) ? text : atom('name', text);
   });
+  const { parse } = parser();
   try {
-    return { tree: parser.parse(shown.join(' '), 'expr'), atoms };
+    return { tree: parse(shown.join(' '), 'expr'), atoms };
   } catch (error) {
     const offset = (error as { token?: { offset: number } }).token?.offset ?? Infinity;
     let end = 0;

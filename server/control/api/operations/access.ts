@@ -1,4 +1,4 @@
-import { z } from 'zod';
+import * as z from 'zod';
 import { createToken, listTokens, revokeToken } from '@/server/control/access/api-tokens';
 import { exportAudit, listAudit } from '@/server/control/access/audit-log';
 import { createFirstAdmin } from '@/server/control/access/first-admin';

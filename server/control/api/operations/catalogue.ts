@@ -1,4 +1,4 @@
-import { z } from 'zod';
+import * as z from 'zod';
 import { cursor, operation, paging, text, whole } from '@/server/control/api/operation';
 import { JSON_LINES, jsonLines } from '@/server/control/api/responses';
 import { requireApplication } from '@/server/control/applications';

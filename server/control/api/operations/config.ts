@@ -1,4 +1,4 @@
-import { z } from 'zod';
+import * as z from 'zod';
 import type { Actor } from '@/server/control/actor';
 import { operation, paging, text } from '@/server/control/api/operation';
 import { applyConfig, type ApplyOptions } from '@/server/control/config/apply';

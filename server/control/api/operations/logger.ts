@@ -1,4 +1,4 @@
-import { z } from 'zod';
+import * as z from 'zod';
 import { operation, text } from '@/server/control/api/operation';
 import { backUpCdct, checkLogFiles, expireLogFiles, rebuildCdct, restoreCdct } from '@/server/control/cdct-tools';
 import { applyConfig } from '@/server/control/config/apply';

@@ -1,4 +1,4 @@
-import { z } from 'zod';
+import * as z from 'zod';
 import { operation, text } from '@/server/control/api/operation';
 import { setMapping } from '@/server/control/mappings/edit';
 import { previewMapping } from '@/server/control/mappings/preview';

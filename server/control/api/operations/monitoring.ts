@@ -1,4 +1,4 @@
-import { z } from 'zod';
+import * as z from 'zod';
 import { testChannel } from '@/server/control/alerts/outbox';
 import { editAlerts } from '@/server/control/alerts/settings';
 import { alertSettings, firingAlerts, resolvedAlerts } from '@/server/control/alerts/views';

@@ -1,4 +1,4 @@
-import { z } from 'zod';
+import * as z from 'zod';
 import { cursor, operation, paging, text, whole } from '@/server/control/api/operation';
 import { discardParkedRows, listParkedRows, retryParkedRows } from '@/server/control/parked-rows';
 import { approveSchemaChanges, declineSchemaChanges } from '@/server/control/schema-changes/decide';

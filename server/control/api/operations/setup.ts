@@ -1,4 +1,4 @@
-import { z } from 'zod';
+import * as z from 'zod';
 import { operation, text, whole } from '@/server/control/api/operation';
 import { testRows } from '@/server/control/browse/row-test';
 import { searchChanges } from '@/server/control/browse/search';

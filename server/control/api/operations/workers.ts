@@ -1,4 +1,4 @@
-import { z } from 'zod';
+import * as z from 'zod';
 import { operation, text } from '@/server/control/api/operation';
 import { workerStatuses } from '@/server/control/status';
 import { listFlows } from '@/server/control/views/overview';
