@@ -13,19 +13,18 @@ const entryPoints = {
 
 /** Most commands load these, and finding their hundreds of files took half of its start-up time. */
 const INLINED = /^(zod|yaml|commander|cli-progress|iconv-lite|mysql2|pg|pg-copy-streams|@prisma\/[\w-]+)(\/|$)/;
-/** They are CommonJS, and Node would start a parser just to find their exports for an `import`. */
-const NATIVE = /^(libsql|pg-native|lz4-napi|@node-rs\/\w+)$/;
+const NATIVE = /^(libsql|pg-native)$/;
 
 const leavePackagesOutside: Plugin = {
   name: 'leave-packages-outside',
   setup(plugin) {
     plugin.onResolve({ filter: /^(?:[a-z]|@[a-z])/ }, ({ path, importer, kind }) => {
-      if (NATIVE.test(path)) return kind === 'require-call' ? { external: true } : { path, namespace: 'required' };
-      return importer.includes('node_modules') || INLINED.test(path) ? undefined : { external: true };
+      // For an `import` of it, every command would start Node's parser of CommonJS exports. Only its default is used.
+      if (path === 'libsql' && kind !== 'require-call') return { path, namespace: 'required' };
+      const inlined = importer.includes('node_modules') ? !NATIVE.test(path) : INLINED.test(path);
+      return inlined ? undefined : { external: true };
     });
-    plugin.onLoad({ filter: /./, namespace: 'required' }, ({ path }) => ({
-      contents: `module.exports = require('${path}');`,
-    }));
+    plugin.onLoad({ filter: /./, namespace: 'required' }, () => ({ contents: `module.exports = require('libsql');` }));
   },
 };
 
