@@ -20,21 +20,22 @@ export async function startBenchMysql(bench: Bench, settings: Record<string, str
 }
 
 /** Runs `body` `count` times inside the server, with `step` from 0 and no fsync, so that set-up is quick. */
-async function repeat(server: MysqlServer, database: string, count: number, body: string): Promise<void> {
+export function repeatSql(count: number, body: string): string {
   const durability = (value: number) =>
     `SET GLOBAL sync_binlog = ${value}, GLOBAL innodb_flush_log_at_trx_commit = ${value}`;
-  await server.query(
-    database,
-    `CREATE PROCEDURE work() BEGIN
+  return `CREATE PROCEDURE work() BEGIN
        DECLARE step, a, t, b, d int DEFAULT 0;
        WHILE step < ${count} DO ${body}; SET step = step + 1; END WHILE;
      END;
-     ${durability(0)}; CALL work(); ${durability(1)}; DROP PROCEDURE work`,
-  );
+     ${durability(0)}; CALL work(); ${durability(1)}; DROP PROCEDURE work`;
+}
+
+async function repeat(server: MysqlServer, database: string, count: number, body: string): Promise<void> {
+  await server.query(database, repeatSql(count, body));
 }
 
 /** The numbers from 1 to `count`, as the column `n`. */
-function series(count: number): string {
+export function series(count: number): string {
   return `JSON_TABLE(CONCAT('[', REPEAT('0,', ${count} - 1), '0]'), '$[*]' COLUMNS (n FOR ORDINALITY)) series`;
 }
 
