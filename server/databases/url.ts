@@ -6,12 +6,12 @@ export const URL_EXAMPLE = 'postgres://user:password@host:5432/database';
 export function parseUrl(text: string): URL {
   const url = URL.canParse(text.trim()) ? new URL(text.trim()) : undefined;
   // A raw / ? or # in a password ends the authority early, and leaves the real @ further on.
-  const strayAt = url && url.protocol !== 'file:' && !url.username && /@/.test(url.pathname + url.search + url.hash);
+  const strayAt = url && url.protocol !== 'file:' && (url.pathname + url.search).includes('@');
   if (!url || url.hash || strayAt) {
     throw new TailraceError(
       'bad-config',
       'The connection URL is not valid.',
-      `Write it as ${URL_EXAMPLE}. Percent-encode / ? and # in a password, or give the password as \${NAME}.`,
+      `Write it as ${URL_EXAMPLE}. Percent-encode / ? and # in a password and any @ after the host, or give the password as \${NAME}.`,
     );
   }
   return url;

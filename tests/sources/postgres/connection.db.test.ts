@@ -1,6 +1,7 @@
 import { describe, expect, test } from 'vitest';
 import { createAuthority } from '@/demo/servers/certificates';
 import { tlsOptions } from '@/server/databases/tls';
+import { parseUrl } from '@/server/databases/url';
 import { toProblem } from '@/server/errors';
 import { usingSource } from '@/server/sources';
 import { missing } from '@/tests/support/servers';
@@ -22,6 +23,13 @@ test('only this machine is reached without TLS, unless the URL says so', () => {
     expect(optionsFor(host, 'sslmode=disable')).toBeUndefined();
   }
 });
+
+test.each(['a@b/hunter2', 'a@b?hunter2', 'a@b?hunter2=x', '@b/hunter2'])(
+  'no part of the raw password %s is taken for a host, a database or a parameter',
+  (password) => {
+    expect(() => parseUrl(`postgres://cdc:${password}@localhost/shop`)).toThrow('The connection URL is not valid.');
+  },
+);
 
 describe.skipIf(missing('postgres-18', 'openssl'))('connecting to PostgreSQL', () => {
   const shared = useServer({ tls: true, hba: ['hostssl all holder 127.0.0.1/32 cert'] });
