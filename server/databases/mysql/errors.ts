@@ -1,4 +1,5 @@
-import { isCertificateError, TLS_FIX } from '@/server/databases/tls';
+import { GRANT_FIX, unreachable, unverified } from '@/server/databases/connection-errors';
+import { isCertificateError } from '@/server/databases/tls';
 import { codeOf, type ErrorCode, messageOf, TailraceError } from '@/server/errors';
 
 /** An error that the server sent. Its number, or else its SQLSTATE, decides the code. */
@@ -28,7 +29,7 @@ const CLASSES: [errnos: number[], code: ErrorCode, fix?: string][] = [
   // A read-only server is a replica that a failover has not promoted yet.
   [[1053, 1152, 1158, 1159, 1160, 1161, 1290, 1317, 1836, 1927, 3169, 4031], 'connection-failed'],
   [[1040, 1203, 1205, 1213, 1226, 1412, 3572], 'busy'],
-  [[1044, 1142, 1143, 1227], 'prerequisite', 'Run `tailrace plan` to see the missing grant.'],
+  [[1044, 1142, 1143, 1227], 'prerequisite', GRANT_FIX],
   [[1153], 'prerequisite', "Raise the server's max_allowed_packet."],
   // Refused values whose SQLSTATE is the general one.
   [[1364, 1366, 3105, 3819], 'change-refused'],
@@ -41,14 +42,8 @@ export function translateError(error: unknown, address: string): TailraceError {
   const message = messageOf(error);
   // `mysql2` gives one code to whatever goes wrong while TLS starts, a dropped connection included.
   const tlsRefused = /^HANDSHAKE_(NO_)?SSL/.test(codeOf(error) ?? '') && !/ECONN|EPIPE|disconnected/.test(message);
-  if (tlsRefused || isCertificateError(error)) {
-    return new TailraceError('login-refused', `No verified TLS connection to ${address}: ${message}`, TLS_FIX);
-  }
-  return new TailraceError(
-    'connection-failed',
-    `The connection to MySQL at ${address} failed: ${message}`,
-    'Check that the server runs, and the host and port in the connection URL.',
-  );
+  if (tlsRefused || isCertificateError(error)) return unverified(address, message);
+  return unreachable('MySQL', address, message);
 }
 
 export function hasErrno(error: unknown, ...errnos: number[]): error is MysqlError {

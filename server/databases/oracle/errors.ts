@@ -1,5 +1,6 @@
+import { GRANT_FIX, unreachable, unverified } from '@/server/databases/connection-errors';
 import { codeOf, type ErrorCode, messageOf, TailraceError } from '@/server/errors';
-import { type Address, GRANT_FIX, LOGIN_FIX, unreachable } from '@/server/sources/driver/address';
+import { type Address, hostAndPort, LOGIN_FIX } from '@/server/sources/driver/address';
 
 /** An error that the server sent. Its ORA number decides the code. */
 export class OracleError extends TailraceError {
@@ -32,13 +33,14 @@ export function translateError(error: unknown, address: Address): TailraceError 
   if (/^NJS-(50[5-8]|529)$/.test(code)) {
     const fix =
       'Use the TCPS port and the host name on the certificate, and name a private CA in NODE_EXTRA_CA_CERTS. To opt out of TLS, add ?sslmode=disable.';
-    return new TailraceError('login-refused', `No verified TLS connection to ${address.host}: ${message}`, fix);
+    return unverified(address.host, message, fix);
   }
   if (code === 'NJS-518') {
     const fix = 'End the connection URL with a service name that `lsnrctl services` lists.';
     return new TailraceError('connection-failed', `Oracle's listener has no service ${address.database}.`, fix);
   }
-  if (/^NJS-(003|040|5\d\d)$/.test(code) || !code.startsWith('NJS-')) return unreachable('Oracle', address, message);
+  if (/^NJS-(003|040|5\d\d)$/.test(code) || !code.startsWith('NJS-'))
+    return unreachable('Oracle', hostAndPort(address), message);
   return new TailraceError('unsupported', `The Oracle driver refuses: ${message}`);
 }
 

@@ -1,6 +1,7 @@
 import pg from 'pg';
+import { GRANT_FIX, unreachable, unverified } from '@/server/databases/connection-errors';
 import { type ErrorCode, messageOf, TailraceError } from '@/server/errors';
-import { isCertificateError, TLS_FIX } from '@/server/databases/tls';
+import { isCertificateError } from '@/server/databases/tls';
 
 /** An error that the server sent. Its SQLSTATE decides the code. */
 export class PostgresError extends TailraceError {
@@ -21,7 +22,7 @@ const CLASSES: [sqlState: RegExp, code: ErrorCode, fix?: string][] = [
   // A read-only server is a standby that a failover has not promoted yet.
   [/^(08|57|25006)/, 'connection-failed'],
   [/^(40|53|55006|55P03)/, 'busy'],
-  [/^42501/, 'prerequisite', 'Run `tailrace plan` to see the missing grant.'],
+  [/^42501/, 'prerequisite', GRANT_FIX],
   [/^(21|22|23|27|42|44|54|P0|0A)/, 'change-refused'],
 ];
 
@@ -31,14 +32,8 @@ export function translateError(error: unknown, address: string): TailraceError {
     return new PostgresError(error.code ?? '', error.message, error.detail, error.hint);
   }
   const message = messageOf(error);
-  if (isCertificateError(error) || message.includes('does not support SSL')) {
-    return new TailraceError('login-refused', `No verified TLS connection to ${address}: ${message}`, TLS_FIX);
-  }
-  return new TailraceError(
-    'connection-failed',
-    `The connection to PostgreSQL at ${address} failed: ${message}`,
-    'Check that the server runs, and the host and port in the connection URL.',
-  );
+  if (isCertificateError(error) || message.includes('does not support SSL')) return unverified(address, message);
+  return unreachable('PostgreSQL', address, message);
 }
 
 export function hasSqlState(error: unknown, ...states: string[]): error is PostgresError {

@@ -1,6 +1,6 @@
-import { TLS_FIX } from '@/server/databases/tls';
+import { GRANT_FIX, unreachable, unverified } from '@/server/databases/connection-errors';
 import { codeOf, type ErrorCode, messageOf, TailraceError } from '@/server/errors';
-import { type Address, GRANT_FIX, LOGIN_FIX, unreachable } from '@/server/sources/driver/address';
+import { type Address, hostAndPort, LOGIN_FIX } from '@/server/sources/driver/address';
 
 const CLASSES: [numbers: number[], code: ErrorCode, fix?: string][] = [
   // Deadlocks, lock time-outs, and DDL under a reader.
@@ -22,8 +22,6 @@ export function translateError(error: unknown, address: Address): TailraceError 
     const fix = `${LOGIN_FIX} The server gives the same answer for a database that the user may not open.`;
     return new TailraceError('login-refused', `SQL Server: ${message}`, fix);
   }
-  if (code === 'EENCRYPT' || /certificate/i.test(message)) {
-    return new TailraceError('login-refused', `No verified TLS connection to ${address.host}: ${message}`, TLS_FIX);
-  }
-  return unreachable('SQL Server', address, message);
+  if (code === 'EENCRYPT' || /certificate/i.test(message)) return unverified(address.host, message);
+  return unreachable('SQL Server', hostAndPort(address), message);
 }

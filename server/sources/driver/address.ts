@@ -66,13 +66,6 @@ function secondsOf(parameters: URLSearchParams, name: string): number | undefine
   throw new TailraceError('bad-config', `${name} is not a number of seconds.`, 'Give one above 0 and up to 3600.');
 }
 
-export function unreachable(product: string, { host, port }: Address, message: string): TailraceError {
-  return new TailraceError(
-    'connection-failed',
-    `The connection to ${product} at ${host}:${port} failed: ${message}`,
-    'Check that the server runs, and the host and port in the connection URL.',
-  );
-}
+export const hostAndPort = ({ host, port }: Address) => `${host}:${port}`;
 
 export const LOGIN_FIX = 'Check the user and password in the connection URL.';
-export const GRANT_FIX = 'Run `tailrace plan` to see the missing grant.';
