@@ -1,6 +1,8 @@
 /** What a DDL statement on a captured table means for capture. */
 export type DdlEffect =
   | { kind: 'none' | 'truncate' }
+  /** It leaves the columns alone, but the primary key may be another, or gone. */
+  | { kind: 'constraint' }
   | { kind: 'add' | 'drop'; columns: string[] }
   | { kind: 'modify'; retypes: boolean }
   /** Rows or values change with no redo that we could follow. `what` completes a sentence about the table. */
@@ -48,8 +50,11 @@ function effectOfAlter(tokens: string[]): DdlEffect {
   if (added.some(filled)) return broken('gained a column with a default, which its rows took without being logged');
   const names = (items: string[][]) => items.map(([name]) => name!.replaceAll('"', ''));
   if (dropped.length > 0) return { kind: 'drop', columns: names(dropped) };
-  if (modified.length === 0) return added.length > 0 ? { kind: 'add', columns: names(added) } : { kind: 'none' };
-  return { kind: 'modify', retypes: added.length > 0 || modified.some(([, type = '']) => !NOT_A_TYPE.test(type)) };
+  if (modified.length > 0) {
+    return { kind: 'modify', retypes: added.length > 0 || modified.some(([, type = '']) => !NOT_A_TYPE.test(type)) };
+  }
+  if (added.length > 0) return { kind: 'add', columns: names(added) };
+  return { kind: /\b(PRIMARY|CONSTRAINTS?)\b/.test(text) ? 'constraint' : 'none' };
 }
 
 /** Cuts before each keyword that starts a clause outside parentheses. */

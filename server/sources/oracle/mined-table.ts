@@ -20,6 +20,7 @@ import { RedoParser } from './redo-parser';
 export class MinedTable {
   route!: Route;
   parser!: RedoParser;
+  #table!: OracleTable;
   #chosen: OracleColumn[] = [];
   /** The layout holds for commits after this. For earlier ones it is today's, and only their column names can tell. */
   #provenAfter: Scn = '';
@@ -66,7 +67,8 @@ export class MinedTable {
     if (effect.kind === 'drop') for (const name of effect.columns) this.#dropped.add(name);
     const returned = effect.kind === 'add' && effect.columns.find((name) => this.#dropped.has(name));
     if (returned) throw tableGap(this.captured, `had its column ${returned} dropped and added again`);
-    if (effect.kind !== 'none' && effect.kind !== 'truncate') await this.readCatalog();
+    if (effect.kind === 'constraint') this.#adopt({ ...this.#table, primaryKey: (await this.#today()).primaryKey });
+    else if (effect.kind !== 'none' && effect.kind !== 'truncate') await this.readCatalog();
   }
 
   /** A LOB as its transaction left it, for an edit whose redo does not hold the whole value. */
@@ -90,6 +92,7 @@ export class MinedTable {
     requireFetchable(table, chosen);
     if (!isDeepStrictEqual(shape, this.route?.shape)) this.route = { handle: this.handle, shape };
     this.parser = new RedoParser(table, chosen);
+    this.#table = table;
     this.#chosen = chosen;
   }
 

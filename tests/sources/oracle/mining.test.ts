@@ -235,6 +235,24 @@ describe('a schema change', () => {
     ]);
   });
 
+  test.each([
+    ['alter table t drop primary key', [], []],
+    ['alter table t disable constraint t_pk', [], []],
+    ['alter table t add constraint t_pk primary key (id, name)', ['id', 'name'], [0, 1]],
+  ])('gives later rows the key that they have after: %s', async (sql, names, key) => {
+    const { model, capture } = await captured(oracleSite());
+    const stream = capture.stream()[Symbol.asyncIterator]();
+    await stream.next();
+    model.table('t').key = names;
+    model.ddl('t', sql);
+    model.run(insert(row(1), row(1, 'other')));
+    const { shapes } = await decodeStream(
+      { [Symbol.asyncIterator]: () => stream },
+      await capture.source.currentPosition(),
+    );
+    expect(shapes).toMatchObject([{ key }]);
+  });
+
   test('stops capture if a column was dropped while it was behind', async () => {
     const { model, capture } = await captured(oracleSite());
     model.run(insert(row(1)));
