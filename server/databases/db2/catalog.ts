@@ -24,6 +24,10 @@ export async function listTables(sessions: Sessions, dialect: Dialect): Promise<
   return tables.filter(({ schema }) => !dialect.systemSchemas.test(schema));
 }
 
+export async function hasAccessControls(sessions: Sessions, dialect: Dialect, table: TableName): Promise<boolean> {
+  return (await sessions.query(`SELECT 1 FROM (${dialect.controls}) c WHERE ${named(table)}`)).length > 0;
+}
+
 export async function findTable(sessions: Sessions, dialect: Dialect, table: TableName): Promise<Db2Table | undefined> {
   const found = await sessions.queryOne<{ rows: number; created: string; logged: number }>(
     `SELECT DOUBLE(ROW_COUNT) AS "rows", CAST(CREATED AS VARCHAR(32)) AS "created", LOGGED AS "logged"

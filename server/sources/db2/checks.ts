@@ -1,8 +1,9 @@
 import { qualifiedName } from '@/server/changes/table';
 import { type Check, check, summarize } from '@/server/checks';
+import { hasAccessControls } from '@/server/databases/db2/catalog';
 import { uncapturedColumns } from '@/server/sources/change-tables/layouts';
-import { quoteName, quoteTable, refusalOf } from '@/server/sources/driver/session';
-import { checkColumns, COLUMN_CHECKS, fault } from '@/server/sources/driver/tables';
+import { quoteName, quoteTable, refusalOf, unlessRefused } from '@/server/sources/driver/session';
+import { checkColumns, COLUMN_CHECKS, fault, POLICY_CHECK, policyFault } from '@/server/sources/driver/tables';
 import type { TableSelection } from '@/server/sources/source';
 import { type Control, isNamed, NO_JOURNAL_SIGNALS, restartFault } from './control-tables';
 import {
@@ -19,6 +20,7 @@ const PASSED = {
   'data-capture': 'Every table logs its whole rows.',
   'table-registered': 'Every table is registered with Capture, with its old values.',
   'table-grants': 'The user may read every table and its CD table.',
+  ...POLICY_CHECK,
   ...COLUMN_CHECKS,
   'all-columns': 'Every column is captured.',
 };
@@ -38,6 +40,7 @@ export async function checkDb2(control: Control, selections: TableSelection[]): 
     faults.push(
       ...checkRegistration(table),
       ...(await checkReadable(control, table)),
+      ...(await checkPolicies(control, table)),
       ...checkColumns(selection, table, 'it can be loaded only while nothing writes to it'),
       ...uncapturedColumns(table, selection.columns ? [] : table.uncaptured, ADD_COLUMN_FIX),
     );
@@ -104,4 +107,11 @@ async function checkReadable(control: Control, table: RegisteredTable): Promise<
       faults.push(fault('table-grants', `The user may not read ${qualifiedName(needed)}. ${refusal}`, grant));
   }
   return faults;
+}
+
+/** No privilege exempts a user from these, and only their rules know whom they let through. */
+async function checkPolicies(control: Control, table: RegisteredTable): Promise<Check[]> {
+  if (!(await unlessRefused(hasAccessControls(control.sessions, control.dialect, table)))) return [];
+  const fix = `Make sure that its row permissions and column masks give ${grantee(control)} every row unmasked.`;
+  return [policyFault(table, fix, true)];
 }

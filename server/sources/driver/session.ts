@@ -105,6 +105,11 @@ export async function refusalOf(statement: Promise<unknown>): Promise<string | u
   }
 }
 
+/** Undefined if the server refuses the statement. */
+export async function unlessRefused<Result>(statement: Promise<Result>): Promise<Result | undefined> {
+  return (await refusalOf(statement)) ? undefined : statement;
+}
+
 export const quoteText = (text: string) => `'${text.replaceAll("'", "''")}'`;
 export const quoteName = (name: string) => `"${name.replaceAll('"', '""')}"`;
 export const quoteTable = ({ schema, name }: { schema: string; name: string }) =>

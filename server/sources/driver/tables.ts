@@ -57,6 +57,14 @@ export function fault(name: string, message: string, fix: string, warning = fals
   return check(name, '', { message, fix, warning });
 }
 
+export const POLICY_CHECK = { 'row-policies': 'No policy hides rows or values from a load.' };
+
+/** A load reads through such a policy, with no error, while the log has every row as it is. */
+export function policyFault(table: TableName, fix: string, warning = false): Check {
+  const message = `A security policy on ${qualifiedName(table)} can hide rows or values from a load.`;
+  return fault('row-policies', message, fix, warning);
+}
+
 export const COLUMN_CHECKS = {
   'column-types': 'Every chosen column can be captured exactly.',
   'primary-key': 'Every table has a primary key.',

@@ -2,8 +2,8 @@ import { qualifiedName } from '@/server/changes/table';
 import { type Check, summarize } from '@/server/checks';
 import type { OracleTable, ServerFacts } from '@/server/databases/oracle/catalog';
 import { toProblem } from '@/server/errors';
-import { quoteName, quoteTable, refusalOf } from '@/server/sources/driver/session';
-import { checkColumns, COLUMN_CHECKS, fault } from '@/server/sources/driver/tables';
+import { quoteName, quoteTable, refusalOf, unlessRefused } from '@/server/sources/driver/session';
+import { checkColumns, COLUMN_CHECKS, fault, POLICY_CHECK, policyFault } from '@/server/sources/driver/tables';
 import type { TableSelection } from '@/server/sources/source';
 import { flashback, type OracleDatabase } from './database';
 import { openRoot, RAC_REFUSAL } from './logs';
@@ -19,6 +19,7 @@ const PASSED = {
   'table-logging': 'Every table logs all its columns.',
   'force-logging': 'No table can be written without redo.',
   minable: 'LogMiner supports every table.',
+  ...POLICY_CHECK,
   ...COLUMN_CHECKS,
 };
 
@@ -38,6 +39,7 @@ export async function checkOracle(database: OracleDatabase, selections: TableSel
       ...checkMinable(table),
       ...checkColumns(selection, table, 'a target must find its rows by all their values'),
       ...(await checkFlashback(database, table, server)),
+      ...(await checkPolicies(database, table, server)),
     );
   }
   return summarize(PASSED, faults);
@@ -131,4 +133,19 @@ async function checkFlashback({ sessions }: OracleDatabase, table: OracleTable, 
   if (!refusal) return [];
   const fix = `GRANT SELECT, FLASHBACK ON ${quoteTable(table)} TO ${quoteName(server.user)};`;
   return [fault('table-grants', `${server.user} may not load ${qualifiedName(table)}. ${refusal}`, fix)];
+}
+
+/** Virtual Private Database and Data Redaction. A user who may not read these views fails `mining-grants`. */
+async function checkPolicies({ sessions }: OracleDatabase, table: OracleTable, server: ServerFacts): Promise<Check[]> {
+  const enabled = `object_owner = :owner AND object_name = :name AND enable = 'YES'`;
+  const lacking = await unlessRefused(
+    sessions.query<{ exemption: string }>(
+      `SELECT exemption AS "exemption" FROM (
+         SELECT 'EXEMPT ACCESS POLICY' AS exemption FROM all_policies WHERE ${enabled} AND sel = 'YES'
+         UNION SELECT 'EXEMPT REDACTION POLICY' FROM redaction_policies WHERE ${enabled})
+       WHERE exemption NOT IN (SELECT privilege FROM session_privs)`,
+      { owner: table.schema, name: table.name },
+    ),
+  );
+  return (lacking ?? []).map(({ exemption }) => policyFault(table, `GRANT ${exemption} TO ${quoteName(server.user)};`));
 }

@@ -2,7 +2,16 @@ import { qualifiedName, type TableShape } from '@/server/changes/table';
 import type { Check } from '@/server/checks';
 import { bracket, bracketTable, type DatabaseFacts, type SqlServerTable } from '@/server/databases/sqlserver/catalog';
 import type { LoadableTable } from '@/server/sources/change-tables/method';
-import { checkColumns, COLUMN_CHECKS, type DriverColumn, fault, RowReader } from '@/server/sources/driver/tables';
+import type { Sessions } from '@/server/sources/driver/session';
+import {
+  checkColumns,
+  COLUMN_CHECKS,
+  type DriverColumn,
+  fault,
+  POLICY_CHECK,
+  policyFault,
+  RowReader,
+} from '@/server/sources/driver/tables';
 import type { TableSelection } from '@/server/sources/source';
 
 /** SQL Server 2016. */
@@ -12,6 +21,7 @@ export const COMMON_CHECKS = {
   'primary-database': 'The database is a writable primary of SQL Server 2016 or later.',
   'snapshot-isolation': 'Loads can use snapshot isolation.',
   'table-grants': 'The user may read every table.',
+  ...POLICY_CHECK,
   ...COLUMN_CHECKS,
   'all-columns': 'Every column is captured.',
 };
@@ -30,10 +40,22 @@ export function checkDatabase({ name, version, writable, snapshotIsolation }: Da
   ].filter((found) => found !== false);
 }
 
-export function checkTable(selection: TableSelection, table: SqlServerTable, { user }: DatabaseFacts): Check[] {
+export async function checkTable(
+  sessions: Sessions,
+  selection: TableSelection,
+  table: SqlServerTable,
+  { user }: DatabaseFacts,
+): Promise<Check[]> {
   const grant = `GRANT SELECT ON ${bracketTable(table)} TO ${bracket(user)};`;
+  // No privilege exempts a user from a filter, and only its function knows whom it lets through.
+  const filter = await sessions.queryOne(
+    `SELECT 1 AS [found] FROM sys.security_predicates f JOIN sys.security_policies p ON p.object_id = f.object_id
+     WHERE f.target_object_id = @id AND f.predicate_type = 0 AND p.is_enabled = 1`,
+    { id: table.objectId },
+  );
   return [
     ...(table.readable ? [] : [fault('table-grants', `${user} may not read ${qualifiedName(table)}.`, grant)]),
+    ...(filter ? [policyFault(table, `Make sure that its filter predicate passes every row for ${user}.`, true)] : []),
     ...checkColumns(selection, table, 'it can be loaded only while nothing writes to it'),
   ];
 }

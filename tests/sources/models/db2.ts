@@ -217,6 +217,7 @@ export class Db2Model extends ModelServer {
           })),
         ],
       ],
+      [/CONTROLS WHERE ENABLE/, () => (this.hasRowPolicies ? [{}] : [])],
       [
         /AS "created"/,
         (statement) =>

@@ -197,6 +197,7 @@ export class OracleModel extends ModelServer {
     return [
       [/^ALTER SESSION SET CONTAINER/, ({ state }) => void (state.root = true)],
       [/^ALTER SESSION|WHERE 1 = 0$|^BEGIN IF FALSE/, () => []],
+      [/FROM all_policies/, () => (this.hasRowPolicies ? [{ exemption: 'EXEMPT ACCESS POLICY' }] : [])],
       [/FROM session_privs/, () => [{}]],
       [/AS "databaseId"/, () => [this.facts]],
       [/current_scn/, () => [{ scn: hex(++this.scn, 16) }]],

@@ -70,6 +70,8 @@ export abstract class ModelServer {
   /** Runs between the batches of a scan. */
   duringScan?: () => unknown;
   batchRows = 50;
+  /** Every table has a policy that can hide rows from Tailrace's user. */
+  hasRowPolicies = false;
   openSessions = 0;
   #generation = 0;
   #lastId = 100;

@@ -117,6 +117,7 @@ export abstract class SqlServerModel extends ModelServer {
   protected handlers(): Handler[] {
     return [
       [/FROM sys\.databases/, () => [this.facts]],
+      [/FROM sys\.security_predicates/, () => (this.hasRowPolicies ? [{ found: 1 }] : [])],
       [/is_ms_shipped/, () => [...this.tables.keys()].map((name) => ({ schema: 'dbo', name }))],
       [
         /JOIN sys\.partitions/,

@@ -58,7 +58,7 @@ export async function checkCdc(sessions: Sessions, selections: TableSelection[])
     const captured = await readInstanceColumns(sessions, table, instance);
     faults.push(
       ...checkInstance(selection, table, instance, captured),
-      ...checkTable(selection, { ...table, columns: captured.columns }, facts),
+      ...(await checkTable(sessions, selection, { ...table, columns: captured.columns }, facts)),
     );
   }
   return summarize(PASSED, faults);

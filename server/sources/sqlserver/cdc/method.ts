@@ -6,7 +6,7 @@ import { TailraceError } from '@/server/errors';
 import { tableIdOf } from '@/server/sources/change-tables/layouts';
 import type { CaptureMethod, Follower, LoadableTable } from '@/server/sources/change-tables/method';
 import { waitFor } from '@/server/sources/change-tables/waiting';
-import { refusalOf, type Session, type Sessions } from '@/server/sources/driver/session';
+import { type Session, type Sessions, unlessRefused } from '@/server/sources/driver/session';
 import { buildShape, chosenColumns } from '@/server/sources/driver/tables';
 import type { CapturedTable, Notify, SourceSpec, TableSelection } from '@/server/sources/source';
 import { loadable } from '@/server/sources/sqlserver/common';
@@ -85,7 +85,7 @@ export class CdcMethod implements CaptureMethod {
     const job = this.sessions.queryOne<{ minutes: number }>(
       `SELECT CONVERT(float, retention) AS [minutes] FROM msdb.dbo.cdc_jobs WHERE database_id = DB_ID() AND job_type = N'cleanup'`,
     );
-    const minutes = (await refusalOf(job)) ? undefined : (await job)?.minutes;
+    const minutes = (await unlessRefused(job))?.minutes;
     return minutes && minutes * 60_000;
   }
 

@@ -88,7 +88,7 @@ export class DistributionMethod implements CaptureMethod {
       const table = await readPublishedTable(sessions, publication, selection);
       const refused = articleFault(table);
       if (refused) faults.push(check('articles', '', refused));
-      else faults.push(...checkTable(selection, table, facts));
+      else faults.push(...(await checkTable(sessions, selection, table, facts)));
       const fix = 'Add them to the article with sp_articlecolumn, then run `tailrace apply`.';
       faults.push(...uncapturedColumns(table, selection.columns ? [] : table.unpublished, fix));
     }
