@@ -13,7 +13,7 @@ export interface KeyRanges {
 /** Divides a large table whose primary key starts with an integer or a string. An `earlier` plan is kept if it fits. */
 export async function keyRanges(lane: MysqlSession, table: CatalogTable, earlier = ''): Promise<KeyRanges> {
   const column = table.columns.find(({ name }) => name === table.primaryKey[0]);
-  const integer = column?.dataType.endsWith('int');
+  const integer = column?.type.kind === 'integer' && column.dataType !== 'year';
   if (!column || !(integer || /^(var)?(char|binary)$/.test(column.dataType))) return { conditions: ['TRUE'] };
   const basis = `${JSON.stringify([column.name, column.columnType, column.collation])} `;
   let bounds = earlier.startsWith(basis) ? earlier.slice(basis.length).split(',') : [];

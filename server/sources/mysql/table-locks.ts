@@ -57,7 +57,7 @@ export async function lockAll(sessions: SessionSet, lockers: Locker[], notify: N
     const elapsedMs = Date.now() - startedAt;
     if (elapsedMs > GIVE_UP_MS) throw new TailraceError('busy', `The load is held up by ${waiting}.`);
     if (Date.now() - notifiedAt >= 10_000) {
-      notify(`Waiting for ${waiting}.`);
+      notify(waiting);
       notifiedAt = Date.now();
     }
     // The longer this takes, the less of the time the application waits for us.

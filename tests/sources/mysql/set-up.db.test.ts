@@ -154,7 +154,7 @@ describe.each(['mysql-8.4', 'mariadb-10.11'] as const)('setting up on %s', (vers
         `SET lock_wait_timeout = 20; INSERT INTO t VALUES (${id}, 0); INSERT INTO u VALUES (${id + 2})`,
       );
     }
-    expect(notify.mock.lastCall![0]).toMatch(/Waiting for open transactions that write to .*\.u/);
+    expect(notify.mock.lastCall![0]).toMatch(/^open transactions that write to .*\.u/);
     await writer("XA COMMIT 'x'");
     const snapshot = await opening;
     onTestFinished(() => snapshot.close());
