@@ -20,8 +20,6 @@ export interface Storage extends TableName {
   /** Empty if it has none, or if it is deferrable and so unique only at commit. */
   primaryKey: string[];
   identityIndex: string[];
-  /** Changes when it is truncated or rewritten. */
-  fileNode: number;
   pages: number;
   estimatedRows: number;
 }
@@ -52,7 +50,6 @@ const storageFields = (relation: string) => `
     AS "replicaIdentity",
   ${indexColumns(relation, 'i.indisprimary')} AS "primaryKey",
   ${indexColumns(relation, 'i.indisreplident')} AS "identityIndex",
-  ${relation}.relfilenode::bigint AS "fileNode",
   ${relation}.relpages AS pages, greatest(${relation}.reltuples, 0)::bigint AS "estimatedRows"`;
 
 // Partitions come from pg_inherits, because pg_partition_tree would wait for a lock on each.

@@ -53,6 +53,7 @@ export function floatText(value: number, bits: 32 | 64): string {
 }
 
 function shortestSingle(value: number): number {
+  // No two numbers of 6 digits are the same float, except the smallest.
   for (let digits = Math.abs(value) < 2 ** -126 ? 1 : 6; digits < 9 && value !== 0; digits++) {
     const shorter = Number(value.toPrecision(digits));
     if (Math.fround(shorter) === value) return shorter;

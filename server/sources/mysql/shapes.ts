@@ -1,8 +1,9 @@
-import { type Column, projectShape, qualifiedName, type TableName, type TableShape } from '@/server/changes/table';
+import { type Column, qualifiedName, type TableName, type TableShape } from '@/server/changes/table';
 import { type CatalogTable, findTables } from '@/server/databases/mysql/catalog';
 import type { MysqlSession } from '@/server/databases/mysql/session';
 import { resolveType } from '@/server/databases/mysql/types';
 import { TailraceError } from '@/server/errors';
+import { narrowShape } from '@/server/sources/narrow-shape';
 import type { SourceSpec, TableSelection } from '@/server/sources/source';
 import { formatOf } from './binlog/columns';
 import { RowWriter } from './binlog/rows';
@@ -39,9 +40,7 @@ export function buildShape(
     primaryKey,
     fullImages: true,
   };
-  const kept = [...columns.keys()].filter((at) => selection.columns?.includes(columns[at]!.name) ?? true);
-  const shape = projectShape(whole, kept);
-  return { shape: images === 'after' && shape.key.length > 0 ? { ...shape, fullImages: false } : shape, kept };
+  return narrowShape(whole, selection, images);
 }
 
 export function shapeFromCatalog(selection: TableSelection, { columns, primaryKey }: CatalogTable, images: Images) {

@@ -1,7 +1,8 @@
-import { type Column, projectShape, qualifiedName, type TableShape } from '@/server/changes/table';
+import { type Column, qualifiedName, type TableShape } from '@/server/changes/table';
 import { type CatalogColumn, type CatalogTable, findTables, identityOf } from '@/server/databases/postgres/catalog';
 import type { PostgresSession } from '@/server/databases/postgres/session';
 import { TailraceError } from '@/server/errors';
+import { narrowShape } from '@/server/sources/narrow-shape';
 import type { SourceSpec, TableSelection } from '@/server/sources/source';
 import type { Publication } from './publication';
 
@@ -72,9 +73,7 @@ export function buildShape(
     fullImages: identity === 'full',
     ...(computed.length > 0 && !selection.columns && { computed }),
   };
-  const kept = [...columns.keys()].filter((at) => selection.columns?.includes(columns[at]!.name) ?? true);
-  const shape = projectShape(whole, kept);
-  return { shape: images === 'after' && shape.key.length > 0 ? { ...shape, fullImages: false } : shape, kept };
+  return narrowShape(whole, selection, images);
 }
 
 export function shapeFromCatalog(

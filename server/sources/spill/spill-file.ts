@@ -23,10 +23,6 @@ export class SpillFile<Item> {
   readonly #chunks: Chunk[] = [];
   #descriptor?: number;
 
-  get isEmpty(): boolean {
-    return this.#chunks.length === 0;
-  }
-
   push(items: Item[]): void {
     const nonce = randomBytes(12);
     const cipher = createCipheriv(CIPHER, this.#key, nonce);

@@ -1,4 +1,5 @@
 import type { ByteWriter } from '@/server/changes/byte-writer';
+import { floatText } from '@/server/sources/driver/canonical';
 import { readUint32LE } from '@/server/sources/mysql/binlog/field-reader';
 import { Malformed } from '@/server/sources/mysql/faults';
 import { writeOrdinaryDouble } from './doubles';
@@ -32,32 +33,17 @@ export function integerWriter(size: number, unsigned: boolean): ValueWriter {
 
 export const writeYear: ValueWriter = (out, bytes, start) => writeInteger(out, bytes[start] ? 1900 + bytes[start] : 0);
 
-/** Floats are laid out as PostgreSQL prints them: in plain digits from 0.0001 up to `plainBelow`. */
-function writeFloatText(out: ByteWriter, value: number, plainBelow: number): void {
+function writeFloatText(out: ByteWriter, value: number, bits: 32 | 64): void {
   if (!Number.isFinite(value)) throw new Malformed('a float is not a number');
-  const size = Math.abs(value);
-  if (size === 0) out.text(Object.is(value, -0) ? '-0' : '0');
-  else
-    out.text(size >= 1e-4 && size < plainBelow ? String(value) : value.toExponential().replace(/(?<=[+-])\d$/, '0$&'));
+  out.text(floatText(value, bits));
 }
 
 export const writeDouble: ValueWriter = (out, bytes, start) => {
   const value = bytes.readDoubleLE(start);
-  if (!writeOrdinaryDouble(out, value)) writeFloatText(out, value, 1e15);
+  if (!writeOrdinaryDouble(out, value)) writeFloatText(out, value, 64);
 };
 
-const SMALLEST_NORMAL_FLOAT = 2 ** -126;
-
-export const writeFloat: ValueWriter = (out, bytes, start) => {
-  const value = bytes.readFloatLE(start);
-  let shortest = value;
-  // No two numbers of 6 digits are the same float, except the smallest.
-  for (let digits = Math.abs(value) < SMALLEST_NORMAL_FLOAT ? 1 : 6; digits <= 9 && value !== 0; digits++) {
-    shortest = Number(value.toPrecision(digits));
-    if (Math.fround(shortest) === value) break;
-  }
-  writeFloatText(out, shortest, 1e6);
-};
+export const writeFloat: ValueWriter = (out, bytes, start) => writeFloatText(out, bytes.readFloatLE(start), 32);
 
 const GROUP_DIGITS = 9;
 const GROUP_BYTES = [0, 1, 1, 2, 2, 3, 3, 4, 4, 4];
