@@ -1,4 +1,4 @@
-import { describe, expect, test } from 'vitest';
+import { describe, expect, onTestFinished, test, vi } from 'vitest';
 import type { MysqlOptions } from '@/demo/servers/mysql';
 import { TestCapture } from '@/tests/sources/contract-adapter';
 import type { Decoded } from '@/tests/support/blocks';
@@ -120,6 +120,8 @@ describe.skipIf(missing('mysql-9'))('without GTIDs', () => {
     await stream.next();
     // As a restore does: the server now claims transactions that its binlog never had.
     await database.run("SET GLOBAL gtid_purged = '+11111111-2222-3333-4444-555555555555:1-9'");
+    vi.setSystemTime(Date.now() + 60_000);
+    onTestFinished(() => void vi.useRealTimers());
     await expect(stream.next()).rejects.toMatchObject(gap('its binlog lacks'));
     await expect(next.read()).rejects.toMatchObject({ code: 'gap' });
   });
