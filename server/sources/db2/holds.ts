@@ -2,8 +2,8 @@ import { randomBytes } from 'node:crypto';
 import type { TableName } from '@/server/changes/table';
 import type { Position } from '@/server/changes/token';
 import type { Holds } from '@/server/sources/change-tables/method';
-import { gap } from '@/server/sources/driver/faults';
 import { quoteText } from '@/server/sources/driver/session';
+import { gap } from '@/server/sources/gap';
 import { bits, type Control, isNamed } from './control-tables';
 
 const SERVER = "'TAILRACE'";

@@ -7,16 +7,6 @@ export const REGISTER_FIX =
   'Register the table afresh: set its status to inactive and run `tailrace apply`, then set it to active and apply again. ' +
   'Extractions then load it again.';
 
-/** The whole group has lost its place. */
-export function gap(cause: string): TailraceError {
-  return new TailraceError(
-    'gap',
-    `${cause} Changes may be missing, so nothing more is read.`,
-    'If the connection URL points at the wrong server, correct it. Otherwise start afresh with ' +
-      '`tailrace logger cold-start GROUP`, which loads every target of the group again.',
-  );
-}
-
 export function tableGap(table: TableName, what: string, fix = REGISTER_FIX): TailraceError {
   return new TailraceError('gap', `${qualifiedName(table)} ${what}.`, fix);
 }

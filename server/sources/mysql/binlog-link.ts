@@ -4,9 +4,9 @@ import { PacketStream } from '@/server/databases/mysql/packets';
 import { quoteText } from '@/server/databases/mysql/quoting';
 import type { MysqlSession } from '@/server/databases/mysql/session';
 import { TailraceError } from '@/server/errors';
+import { gap } from '@/server/sources/gap';
 import { type FileOffset, FIRST_EVENT_OFFSET, type RawEvents } from './binlog/events';
 import { type GtidState, MysqlGtidSet } from './binlog/gtids';
-import { gap } from './faults';
 
 const Command = { Dump: 0x12, DumpByGtid: 0x1e };
 const STOP_AT_END = 1;
@@ -14,10 +14,10 @@ const CANNOT_SEND_BINLOG = 1236;
 const SAME_SERVER_ID = 4052;
 
 const HEARTBEAT_MS = 10_000;
-export const SILENCE_MS = 3 * HEARTBEAT_MS;
+const SILENCE_MS = 3 * HEARTBEAT_MS;
 
 /** The server drops a reader when another comes with its id. Ours are in the upper half, where people seldom choose. */
-export function serverIdOf(readerId: string): number {
+function serverIdOf(readerId: string): number {
   return (createHash('sha256').update(readerId).digest().readUInt32BE() | (1 << 31)) >>> 0;
 }
 

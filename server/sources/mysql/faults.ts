@@ -6,15 +6,6 @@ export class Malformed extends Error {}
 /** A value that has no exact canonical form. Whoever knows the column turns it into an `unsupported` error. */
 export class Inexact extends Error {}
 
-export function gap(cause: string): TailraceError {
-  return new TailraceError(
-    'gap',
-    `${cause} Changes may be missing, so nothing more is read.`,
-    'If the connection URL points at the wrong server, correct it. Otherwise start afresh with ' +
-      '`tailrace logger cold-start GROUP`, which loads every target of the group again.',
-  );
-}
-
 export function registerAgain(table: string): string {
   return (
     `Take ${table} out of the group and run \`tailrace apply --prune\`, then put it back and run \`tailrace apply\`, ` +

@@ -1,11 +1,11 @@
 import { createHash } from 'node:crypto';
 import type { MysqlSession, SessionSet } from '@/server/databases/mysql/session';
 import { TailraceError } from '@/server/errors';
+import { gap } from '@/server/sources/gap';
 import { BinlogLink } from './binlog-link';
 import { FIRST_EVENT_OFFSET } from './binlog/events';
 import { formatGtid, type GtidState, MariadbGtidPosition, MysqlGtidSet, parseMariadbGtids } from './binlog/gtids';
 import { type Binlog, openAt } from './binlog/second-reading';
-import { gap } from './faults';
 import { fileNumber, type Place, SERVER_BYTES } from './positions';
 
 export interface BinlogEnd extends Pick<Place, 'file' | 'offset' | 'gtids' | 'server'> {

@@ -11,7 +11,7 @@ import { serverBinlog, verifyHistory } from './history';
 import { parseRestart } from './positions';
 import { Tracker } from './tracker';
 import { UnloggedTransactions } from './unlogged-transactions';
-import { Watchdog } from './watchdog';
+import { MysqlWatchdog } from './watchdog';
 
 /** We write nothing to the server, so a caller who waits for a position waits for one of these records. */
 const PROGRESS_INTERVAL_MS = 500;
@@ -22,14 +22,14 @@ const GATHER_MS = 2;
 const FILL_MS = 100;
 
 export class MysqlStream implements ChangeStream {
-  readonly #watchdog: Watchdog;
+  readonly #watchdog: MysqlWatchdog;
 
   constructor(
     readonly sessions: SessionSet,
     readonly spec: SourceSpec,
     readonly options: StreamOptions,
   ) {
-    this.#watchdog = new Watchdog(sessions, options);
+    this.#watchdog = new MysqlWatchdog(sessions, options);
   }
 
   /** The server keeps nothing for a reader, so this only tells how much of its binlog we still need. */

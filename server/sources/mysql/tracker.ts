@@ -1,10 +1,10 @@
 import { type Checkpoint, toHex } from '@/server/changes/token';
+import { gap } from '@/server/sources/gap';
 import { EventType } from './binlog/codes';
 import type { EventReader } from './binlog/events';
 import { viewOf } from './binlog/field-reader';
 import { formatGtid } from './binlog/gtids';
 import type { Transaction } from './binlog/transactions';
-import { gap } from './faults';
 import {
   checkpointAt,
   encodeRestartHead,

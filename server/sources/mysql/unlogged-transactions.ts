@@ -1,6 +1,6 @@
 import type { SessionSet } from '@/server/databases/mysql/session';
+import { gap } from '@/server/sources/gap';
 import { MysqlGtidSet } from './binlog/gtids';
-import { gap } from './faults';
 import { readBinlogEnd } from './history';
 import { fileNumber, type Place } from './positions';
 

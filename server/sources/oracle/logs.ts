@@ -1,8 +1,8 @@
 import type { ServerFacts } from '@/server/databases/oracle/catalog';
 import { TailraceError } from '@/server/errors';
-import { gap } from '@/server/sources/driver/faults';
 import type { Session, Sessions } from '@/server/sources/driver/session';
 import { SESSION_SETTINGS, SESSION_ZONE } from '@/server/databases/oracle/types';
+import { gap } from '@/server/sources/gap';
 import { type Scn, selectScn, valueOf } from './positions';
 
 export const RAC_REFUSAL = {

@@ -2,8 +2,8 @@ import type { TableName } from '@/server/changes/table';
 import type { ServerFacts } from '@/server/databases/oracle/catalog';
 import { hasNumber, LOG_UNREADABLE, OracleError } from '@/server/databases/oracle/errors';
 import { TailraceError } from '@/server/errors';
-import { gap } from '@/server/sources/driver/faults';
 import { closed, quoteText, type Session, type Sessions } from '@/server/sources/driver/session';
+import { gap } from '@/server/sources/gap';
 import { chooseLogs, listLogs, openRoot, type RedoLog } from './logs';
 import { earlier, type Scn, scnOf, selectScn, valueOf } from './positions';
 
@@ -99,7 +99,10 @@ export class Miner {
   /** Mines towards `horizon`, a few logs at most. After a failure the miner is of no more use. */
   async *step(horizon: Scn, onStarted?: () => Promise<void>): AsyncGenerator<MinedRow[]> {
     const root = (this.#root ??= await openRoot(this.#sessions, this.#server));
-    if (this.#closed) throw closed();
+    if (this.#closed) {
+      await this.#disconnect();
+      throw closed();
+    }
     const from = scnOf(valueOf(this.scn) + 1n);
     const logs = chooseLogs(await listLogs(root, this.#server, from), from, LOGS_PER_STEP, this.#lastSequence);
     const { next, sequence } = logs.at(-1)!;

@@ -1,7 +1,7 @@
 import type { Checkpoint, Position } from '@/server/changes/token';
 import type { ServerFacts } from '@/server/databases/oracle/catalog';
-import { gap } from '@/server/sources/driver/faults';
 import type { Sessions } from '@/server/sources/driver/session';
+import { gap } from '@/server/sources/gap';
 
 /*
  * A UOW's position is its commit's SCN and then its transaction id, since commits can share an SCN. A restart token is

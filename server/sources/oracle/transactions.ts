@@ -1,7 +1,7 @@
 import type { Position } from '@/server/changes/token';
 import { TailraceError } from '@/server/errors';
 import { Unreadable } from '@/server/sources/driver/canonical';
-import { gap } from '@/server/sources/driver/faults';
+import { gap } from '@/server/sources/gap';
 import { type ChangeStack, TransactionBuffer } from '@/server/sources/spill/transaction-buffer';
 import type { MinedTable } from './mined-table';
 import { Code, type MinedRow } from './miner';

@@ -32,6 +32,8 @@ const IDENTITY_FULL = 0x66;
 /** The standby that a commit waits for could be this very stream. */
 const VISIBLE_WITHIN_MS = 10_000;
 const VISIBLE_POLL_MS = 20;
+/** About this many more tables double the cost of reading one. Once single reads have cost as much, all are read at once. */
+const TABLES_PER_READ = 20;
 
 /** Parses the body of a Relation message. */
 export function parseRelation(bytes: Buffer, start: number): Relation {
@@ -56,17 +58,16 @@ export function parseRelation(bytes: Buffer, start: number): Relation {
 /** Turns Relation messages into shapes. Names and types come from the stream; the catalogue adds only what it omits. */
 export class RelationResolver {
   readonly #captured: Map<number, { table: CapturedTable; handle: number }>;
-  /** Read once for all tables. An entry serves only the table's first Relation, since a later one may follow DDL. */
-  readonly #preloaded: Map<number, CatalogTable>;
+  /** Every table's entry, which is new enough for the transactions before `xmin`. A later one may follow DDL. */
+  #preloaded?: { xmin: number; byOid: Map<number, CatalogTable> };
+  #singleReads = 0;
 
   constructor(
     readonly sessions: SessionSet,
     readonly spec: SourceSpec,
     tables: CapturedTable[],
-    catalog: CatalogTable[],
   ) {
     this.#captured = new Map(tables.map((table, handle) => [oidOf(table.tableId), { table, handle }]));
-    this.#preloaded = new Map(catalog.map((table) => [table.oid, table]));
   }
 
   /** `xid` is that of the transaction in which the Relation comes. */
@@ -85,22 +86,13 @@ export class RelationResolver {
   }
 
   async #match({ oid, columns }: Relation, xid: number): Promise<{ catalog?: CatalogTable; columns: Column[] }> {
-    const complete = this.spec.publication === undefined;
-    const read = async () => (await findTablesByOid(await this.sessions.shared(), [oid]))[0];
-    const first = this.#preloaded.get(oid) ?? (await read());
-    this.#preloaded.delete(oid);
-    const same = findToday(columns, first?.columns ?? [], complete);
-    if (
-      first &&
-      same.every((column, at): column is CatalogColumn => !!column && column === sameColumn(first, columns[at]!))
-    )
-      return { catalog: first, columns: same };
-
-    // Only a catalogue that is at least as new as the Relation can tell its columns by their order.
     const session = await this.sessions.shared();
-    const visible = await awaitVisible(session, xid);
-    const catalog = await read();
-    const today = findToday(columns, catalog?.columns ?? [], complete && visible);
+    const { catalog, current } = await this.#readCatalog(session, oid, xid);
+    // Only a catalogue that is at least as new as the Relation can tell its columns by their order.
+    const today = findToday(columns, catalog?.columns ?? [], current && this.spec.publication === undefined);
+    if (today.every((column, at): column is CatalogColumn => isUnchanged(column, columns[at]!))) {
+      return { catalog, columns: today };
+    }
     const resolve = await resolveTypes(session, columns);
     return {
       catalog,
@@ -112,13 +104,35 @@ export class RelationResolver {
       })),
     };
   }
+
+  /** `current` says that the entry shows all DDL up to and including that of the transaction. */
+  async #readCatalog(session: PostgresSession, oid: number, xid: number) {
+    // Transaction ids wrap at 32 bits.
+    if (this.#preloaded && ((xid - this.#preloaded.xmin) | 0) < 0) {
+      return { catalog: this.#preloaded.byOid.get(oid), current: true };
+    }
+    this.#preloaded = undefined;
+    const current = await awaitDdlVisible(session, oid, xid);
+    if (++this.#singleReads < Math.max(TABLES_PER_READ, this.#captured.size / TABLES_PER_READ)) {
+      return { catalog: (await findTablesByOid(session, [oid]))[0], current };
+    }
+    const { xmin } = await session.queryOne<{ xmin: string }>(
+      'SELECT pg_snapshot_xmin(pg_current_snapshot())::xid::text AS xmin',
+    );
+    const all = await findTablesByOid(session, [...this.#captured.keys()]);
+    this.#preloaded = { xmin: Number(xmin), byOid: new Map(all.map((table) => [table.oid, table])) };
+    this.#singleReads = 0;
+    return { catalog: this.#preloaded.byOid.get(oid), current };
+  }
 }
 
-/** A commit is streamed before other sessions see it, and long before if it waits for a standby. */
-async function awaitVisible(session: PostgresSession, xid: number): Promise<boolean> {
-  const running = `SELECT FROM pg_locks WHERE locktype = 'transactionid' AND transactionid = $1::text::xid`;
+/** A commit is streamed before other sessions see it, and long before if it waits for a standby. DDL keeps its lock till then. */
+async function awaitDdlVisible(session: PostgresSession, oid: number, xid: number): Promise<boolean> {
+  const altering = `
+    SELECT FROM pg_locks WHERE granted GROUP BY virtualtransaction
+    HAVING bool_or(transactionid = $1::text::xid) AND bool_or(relation = $2::oid AND mode = 'AccessExclusiveLock')`;
   for (const deadline = Date.now() + VISIBLE_WITHIN_MS; Date.now() < deadline; await sleep(VISIBLE_POLL_MS)) {
-    if ((await session.execute(running, [String(xid)])) === 0) return true;
+    if ((await session.execute(altering, [String(xid), oid])) === 0) return true;
   }
   return false;
 }
@@ -157,8 +171,6 @@ function asOf(catalog: CatalogTable, columns: Column[]): CatalogTable {
   };
 }
 
-function sameColumn(catalog: CatalogTable, { name, typeOid, modifier }: Relation['columns'][number]) {
-  return catalog.columns.find(
-    (known) => known.name === name && known.typeOid === typeOid && known.modifier === modifier,
-  );
+function isUnchanged(today: CatalogColumn | undefined, { name, typeOid, modifier }: Relation['columns'][number]) {
+  return today?.name === name && today.typeOid === typeOid && today.modifier === modifier;
 }

@@ -2,7 +2,7 @@ import { setTimeout as sleep } from 'node:timers/promises';
 import { check } from '@/server/checks';
 import { hasSqlState } from '@/server/databases/postgres/errors';
 import type { PostgresSession, SessionSet } from '@/server/databases/postgres/session';
-import { TailraceError } from '@/server/errors';
+import { gap } from '@/server/sources/gap';
 import type { Notify, SourceHealth } from '@/server/sources/source';
 import { checkFailover, readStandbys, requirePrimary } from './failover';
 import { formatLsn, parseLsn, type RestartToken } from './positions';
@@ -100,15 +100,6 @@ export async function evictHolder(session: PostgresSession, { activePid }: Slot)
   await session.execute(
     'SELECT pg_terminate_backend(pid) FROM pg_stat_activity WHERE pid = $1 AND usename = session_user',
     [activePid],
-  );
-}
-
-export function gap(cause: string): TailraceError {
-  return new TailraceError(
-    'gap',
-    `${cause} Changes may be missing, so nothing more is read.`,
-    'If the connection URL points at the wrong server, correct it. Otherwise start afresh with ' +
-      '`tailrace logger cold-start GROUP`, which loads every target of the group again.',
   );
 }
 

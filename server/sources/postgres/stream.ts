@@ -5,6 +5,7 @@ import type { ChangeStream } from '@/server/changes/change-stream';
 import type { Checkpoint } from '@/server/changes/token';
 import { hasSqlState } from '@/server/databases/postgres/errors';
 import type { SessionSet } from '@/server/databases/postgres/session';
+import { gap } from '@/server/sources/gap';
 import type { SourceSpec, StreamOptions } from '@/server/sources/source';
 import { Gathering } from './gathering';
 import { PgoutputDecoder } from './pgoutput';
@@ -12,8 +13,8 @@ import { checkpointBefore, parseRestart, POSTGRES_EPOCH_US } from './positions';
 import { publicationName } from './publication';
 import { RelationResolver } from './relations';
 import { ReplicationLink } from './replication-link';
-import { gap, slotName } from './slot';
-import { Watchdog } from './watchdog';
+import { slotName } from './slot';
+import { PostgresWatchdog } from './watchdog';
 
 const KEEPALIVE = 0x6b;
 const WAL_DATA_HEADER_BYTES = 25;
@@ -52,13 +53,13 @@ export class PostgresStream implements ChangeStream {
       parseRestart(from.restart),
     );
     this.#link = link;
-    const watchdog = new Watchdog(sessions, spec, options);
+    const watchdog = new PostgresWatchdog(sessions, spec, options);
     const interrupt = () => link.copy.interrupt();
     const ticker = setInterval(interrupt, PROGRESS_INTERVAL_MS / 5);
     signal.addEventListener('abort', interrupt);
     try {
-      const catalog = await watchdog.start((error) => link.copy.interrupt(error));
-      yield* this.#read(link, new RelationResolver(sessions, spec, options.tables, catalog), watchdog);
+      await watchdog.start((error) => link.copy.interrupt(error));
+      yield* this.#read(link, new RelationResolver(sessions, spec, options.tables), watchdog);
     } catch (error) {
       if (hasSqlState(error, UNDEFINED_OBJECT)) throw gap(`The publication ${publication} was dropped.`);
       if (!signal.aborted) throw error;
@@ -70,7 +71,7 @@ export class PostgresStream implements ChangeStream {
     }
   }
 
-  async *#read(link: ReplicationLink, relations: RelationResolver, watchdog: Watchdog): AsyncGenerator<Block> {
+  async *#read(link: ReplicationLink, relations: RelationResolver, watchdog: PostgresWatchdog): AsyncGenerator<Block> {
     const { copy } = link;
     const [builder, gathering] = [new BlockBuilder(), new Gathering()];
     const decoder = new PgoutputDecoder(builder, link.start);

@@ -3,58 +3,25 @@ import type { Check } from '@/server/checks';
 import { type CatalogTable, findTables, findTablesByOid } from '@/server/databases/postgres/catalog';
 import type { PostgresSession, SessionSet } from '@/server/databases/postgres/session';
 import { TailraceError } from '@/server/errors';
+import { gap } from '@/server/sources/gap';
 import type { CapturedTable, SourceSpec, StreamOptions } from '@/server/sources/source';
+import { Watchdog } from '@/server/sources/watchdog';
 import { type Publication, readPublication } from './publication';
 import { oidOf, tableIdOf } from './shapes';
-import { gap, slotHealth, slotName } from './slot';
+import { slotHealth, slotName } from './slot';
 import { checkChosenColumns, checkReplicaIdentity } from './table-checks';
 
-const INTERVAL_MS = 10_000;
-/** With thousands of tables a round is slow, and the rounds are spaced out to keep them to this share of the time. */
-const TIME_SHARE = 0.01;
-
-/** Looks, on a timer, for what the stream cannot show: a table that has silently left it, or a slot in trouble. */
-export class Watchdog {
-  #timer?: NodeJS.Timeout;
-  #stopped = false;
-  #failure?: TailraceError;
-
+/** Looks for a table that has silently left the stream, or a slot in trouble. */
+export class PostgresWatchdog extends Watchdog {
   constructor(
     readonly sessions: SessionSet,
     readonly spec: SourceSpec,
     readonly options: StreamOptions,
-  ) {}
-
-  /** Runs the first round, and returns the captured tables' catalogue entries. */
-  async start(onFailure: (error: TailraceError) => void): Promise<CatalogTable[]> {
-    const schedule = (delayMs: number) => {
-      if (!this.#stopped) this.#timer = setTimeout(() => void round(), Math.max(INTERVAL_MS, delayMs));
-    };
-    const round = async () => {
-      const startedAt = Date.now();
-      try {
-        await this.#inspect();
-      } catch (error) {
-        // Trouble with the side connection alone is no reason to stop the stream.
-        if (error instanceof TailraceError && error.code === 'gap') onFailure((this.#failure = error));
-      }
-      schedule((Date.now() - startedAt) / TIME_SHARE);
-    };
-    const catalog = await this.#inspect();
-    schedule(0);
-    return catalog;
+  ) {
+    super();
   }
 
-  throwIfFailed(): void {
-    if (this.#failure) throw this.#failure;
-  }
-
-  stop(): void {
-    this.#stopped = true;
-    clearTimeout(this.#timer);
-  }
-
-  async #inspect(): Promise<CatalogTable[]> {
+  protected async inspect(): Promise<void> {
     const { tables, readerId } = this.options;
     const session = await this.sessions.shared();
     const publication = await readPublication(session, this.spec);
@@ -62,11 +29,9 @@ export class Watchdog {
     if (!publication.allOperations) throw gap(`The publication ${publication.name} no longer sends every operation.`);
 
     const found = await this.#findCaptured(session);
-    const catalog = found.filter((table) => table !== undefined);
     const warnings = tables.flatMap((table, at) => this.#inspectTable(table, found[at], publication));
     const health = await slotHealth(session, slotName(readerId));
     this.options.onHealth({ ...health, warnings: [...warnings, ...health.warnings] });
-    return catalog;
   }
 
   /** By name, so that a replacement shows, and else by oid, so that a renamed table is still followed. */

@@ -1,4 +1,5 @@
 import { describe, expect, test } from 'vitest';
+import { Decoded } from '@/tests/support/blocks';
 import { missing } from '@/tests/support/servers';
 import { TestCapture } from '../contract-adapter';
 import { selection, TestDatabase, useServer } from './database';
@@ -312,6 +313,23 @@ for (const version of [15, 18] as const) {
       ]);
       await database.run('DROP TABLE renamed');
       expect((await capture.read()).changes).toEqual(expected);
+    });
+
+    test('the catalogue that was read for a backlog of many tables does not serve a later change', async () => {
+      const names = Array.from({ length: 25 }, (_, at) => `t${at}`);
+      const database = await createDatabase(
+        names.map((name) => `CREATE TABLE ${name} (id int PRIMARY KEY, ${name} int NOT NULL);`).join(''),
+      );
+      const capture = await database.capture(names);
+      const described = await capture.source.describe(capture.tables);
+      await database.run(names.map((name) => `INSERT INTO ${name} VALUES (1, 1);`).join(''));
+      const blocks = capture.stream()[Symbol.asyncIterator]();
+      const decoded = new Decoded();
+      while (decoded.changes.length < names.length) decoded.add((await blocks.next()).value);
+      await database.run('ALTER TABLE t24 ALTER t24 DROP NOT NULL', 'INSERT INTO t24 VALUES (2, NULL)');
+      while (decoded.changes.length === names.length) decoded.add((await blocks.next()).value);
+      await blocks.return!();
+      expect(decoded.shapes).toEqual([...described, ...(await capture.source.describe([selection('t24')]))]);
     });
 
     test("a DBA's publication is used with its row filter and column list, by a user who can only read", async () => {

@@ -138,6 +138,20 @@ describe.skipIf(missing('postgres-18'))('a PostgreSQL stream', () => {
     });
   });
 
+  test("a table's first change has the key and the nullable columns that it got after the stream began", async () => {
+    const { database, capture } = await setUp(
+      'CREATE TABLE t (id int PRIMARY KEY, line int NOT NULL, n int NOT NULL); ALTER TABLE t REPLICA IDENTITY FULL',
+    );
+    const { decoded, started } = follow(capture);
+    await started();
+    await database.run(
+      'ALTER TABLE t DROP CONSTRAINT t_pkey, ADD PRIMARY KEY (id, line), ALTER n DROP NOT NULL',
+      'INSERT INTO t VALUES (1, 1, NULL), (1, 2, NULL)',
+    );
+    await poll(() => idsOf(decoded)).toEqual([1, 1]);
+    expect(decoded.shapes).toEqual(await capture.source.describe(capture.tables));
+  });
+
   describe('gaps', () => {
     test('a log that lost confirmed changes, and the mark that vouched for them', async () => {
       const { database, capture } = await setUp();

@@ -1,5 +1,5 @@
 import type { TableName } from '@/server/changes/table';
-import { gap } from '@/server/sources/mysql/faults';
+import { gap } from '@/server/sources/gap';
 import { type FileOffset, FIRST_EVENT_OFFSET } from './events';
 import { type Binlog, changedMeanwhile, openAt } from './second-reading';
 import { type Transaction, TransactionReader } from './transactions';

@@ -2,8 +2,8 @@ import type { Position } from '@/server/changes/token';
 import { lsnOf, NO_LSN, selectLsn, selectTimeMs } from '@/server/databases/sqlserver/catalog';
 import { TailraceError } from '@/server/errors';
 import type { CommitFacts, Range } from '@/server/sources/change-tables/method';
-import { gap } from '@/server/sources/driver/faults';
 import type { Cell, Sessions } from '@/server/sources/driver/session';
+import { gap } from '@/server/sources/gap';
 
 /** A sequence number starts with its commit's LSN. */
 const POSITION = selectLsn('SUBSTRING(xact_seqno, 1, 10)');
