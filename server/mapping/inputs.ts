@@ -19,11 +19,14 @@ export interface Input extends Column {
 interface Split {
   cell: number;
   dataMap: CompiledDataMap;
+  fields: Input[];
 }
+
+const NO_BYTES = Buffer.alloc(0);
 
 /** One row of a change. Once it is split, its fields follow its columns. */
 export class InputRow implements Row {
-  bytes: Buffer = Buffer.alloc(0);
+  bytes: Buffer = NO_BYTES;
   readonly cells: Int32Array;
   readonly #splits: Split[];
   readonly #whole = new ByteWriter(64);
@@ -93,7 +96,7 @@ export class Inputs {
       });
       if (cell > MAX_CELLS) throw this.refusal(`has more than ${MAX_CELLS} columns.`, 'Omit some fields.');
       this.all.splice(this.all.findLastIndex((input) => (input.holder ?? input) === holder) + 1, 0, ...fields);
-      this.#splits.push({ cell: holder.cell, dataMap });
+      this.#splits.push({ cell: holder.cell, dataMap, fields });
     }
   }
 
@@ -115,6 +118,16 @@ export class Inputs {
 
   isSplit({ cell }: Input): boolean {
     return this.#splits.some((split) => split.cell === cell);
+  }
+
+  /** Whether the two can be read from the same bytes. Fields of two data maps of one column always count as such. */
+  mayOverlap(a: Input, b: Input): boolean {
+    if ((a.holder ?? a) !== (b.holder ?? b)) return false;
+    for (const { dataMap, fields } of this.#splits) {
+      const [first, second] = [a.cell - fields[0]!.cell, b.cell - fields[0]!.cell];
+      if (fields[first] && fields[second]) return dataMap.mayOverlap(first, second);
+    }
+    return true;
   }
 
   isKey({ cell }: Input): boolean {

@@ -27,6 +27,8 @@ export interface Output {
   write: CellWriter;
 }
 
+const MOST_NAMED = 20;
+
 export const isMasked = ({ settings }: Output) => (settings.mask ?? 'none') !== 'none';
 
 export function compileOutputs(
@@ -50,8 +52,7 @@ export function compileOutputs(
     ...added.map(([name, settings]) => outputOf(inputs, name, undefined, settings, maskKey)),
   ];
   for (const output of outputs) if (output.input && isNeeded(output.input)) requireDistinctKeys(inputs, output);
-  const masked = [...own].flatMap(([input, { mask = 'none' }]) => (mask === 'none' ? [] : input));
-  for (const output of masked.length > 0 ? outputs : []) requireNoLeak(inputs, output, masked);
+  for (const [input, { mask = 'none' }] of own) if (mask !== 'none') requireNoLeak(inputs, outputs, input);
   return outputs;
 }
 
@@ -147,12 +148,16 @@ function requireDistinctKeys(inputs: Inputs, { input, settings: { value, type, m
     throw refuse('casts', 'Cast it to text or to a wider type, or add a computed column.');
 }
 
-function requireNoLeak(inputs: Inputs, { column, reads, settings }: Output, masked: Input[]): void {
-  const shows = (secret: Input) => reads.some((read) => [read, read.holder].includes(secret) || read === secret.holder);
-  const shown = settings.mask === undefined && masked.find(shows);
-  if (!shown) return;
+function requireNoLeak(inputs: Inputs, outputs: Output[], secret: Input): void {
+  const showing = outputs.filter(
+    ({ reads, settings }) => settings.mask === undefined && reads.some((read) => inputs.mayOverlap(read, secret)),
+  );
+  if (showing.length === 0) return;
+  const names = showing.map(({ column }) => column.name);
+  const listed = names.slice(0, MOST_NAMED).join(', ') + (names.length > MOST_NAMED ? ' and others' : '');
+  const cause = showing.every(({ reads }) => reads.includes(secret)) ? '' : ', being read from the same bytes';
   throw inputs.refusal(
-    `masks ${shown.name}, and ${column.name} could give it away.`,
-    `Give ${column.name} a mask too, or \`mask: none\` if it may be seen.`,
+    `masks ${secret.name}, and ${listed} could give it away${cause}.`,
+    `Give ${names.length > 1 ? 'each' : listed} a mask too, or \`drop: true\`, or \`mask: none\` if it may be seen.`,
   );
 }

@@ -148,6 +148,39 @@ describe('masks', () => {
     ]);
   });
 
+  describe('on the fields of a data map', () => {
+    const records = shapeOf('records', { id: 'integer', body: 'text' }, { fullImages: true });
+    const split = (columns: object, ...layouts: object[]) =>
+      compile(
+        records,
+        { columns: { card: { mask: 'redact' }, ...columns } },
+        { dataMaps: layouts.map((layout) => ({ column: 'body', encoding: 'ascii', ...layout })) },
+      );
+    const copybook = `01 R. 05 WHOLE. 10 KIND PIC X. 10 CARD PIC X(4). 10 CITY PIC X(2).
+      05 PARTS REDEFINES WHOLE. 10 LEAD PIC X. 10 PAIR PIC X(2) OCCURS 3. 05 REST PIC X.`;
+    const counted = `01 R. 05 N PIC 9. 05 ONE. 10 CARD PIC X(2). 10 FILLER PIC X(2).
+      05 TWO REDEFINES ONE. 10 FILLER PIC X OCCURS 2 DEPENDING ON N. 10 TAIL PIC X(2).`;
+    const pairs = { pair_1: { drop: true }, pair_2: { mask: 'redact' } };
+
+    test.each([
+      ['PAIR_1, PAIR_2', {}, [{ copybook }]],
+      ['copy', { ...pairs, pair_2: { drop: true }, copy: { value: 'pair_1' } }, [{ copybook }]],
+      ['OTHER', {}, [{ copybook: '01 A. 05 CARD PIC X(4). 01 B. 05 OTHER PIC 9(2).' }]],
+      ['OTHER', {}, [{ copybook: '01 A. 05 CARD PIC X(4).' }, { copybook: '01 B. 05 OTHER PIC 9(4).' }]],
+      ['TAIL', {}, [{ copybook: counted }]],
+    ])('%s is refused, as it has bytes of a masked one', (names, columns, layouts) => {
+      expect(() => split(columns, ...layouts)).toThrow(
+        `masks CARD, and ${names} could give it away, being read from the same bytes.`,
+      );
+    });
+
+    test('the fields beside it are delivered', () => {
+      const [{ after }] = mapChanges(split(pairs, { copybook }), insert(records, { id: 1, body: 'V1234NY.' }));
+      expect(Object.values(after).join()).toBe('1,V,****,NY,V,****,NY,.');
+      expect(split({}, { copybook: counted, dependingOn: 'pad' }).shape.columns.at(-1).name).toBe('TAIL');
+    });
+  });
+
   test('choosing tables in the console keeps their masks', () => {
     const tables = ['a', 'b'].map((name) => ({ schema: 's', name, maps: ['default'] }));
     const own = { name: 's.a', columns: { x: { mask: 'hash' } } };

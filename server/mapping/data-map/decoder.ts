@@ -3,7 +3,7 @@ import { CELL_HEADER_BYTES, Tag } from '@/server/changes/row';
 import type { RecordLayoutConfig } from '@/server/schemas/data-map';
 import { type CodePage, codePageNamed } from './code-page';
 import { BadRecord } from './faults';
-import { type Field, listFields } from './fields';
+import { type Field, fieldsOf, type Leaf, listLeaves, mayOverlap } from './fields';
 import { buildLayout, type Item, plainName, timesOf } from './layout';
 
 /** Writes the cells of the item that starts at `at`, and returns where the next one starts. */
@@ -45,6 +45,7 @@ export class RecordDecoder {
   readonly fields: Field[];
   /** Of a record whose tables are all full. */
   readonly maxBytes: number;
+  readonly #leaves: Leaf[];
   readonly #read: Step;
   readonly #counts = new Map<Item, Count>();
   readonly #padded = new ByteWriter(0);
@@ -64,9 +65,15 @@ export class RecordDecoder {
   ) {
     this.page = codePageNamed(config.encoding);
     const record = buildLayout(config, this.page);
-    this.fields = listFields(record);
+    this.#leaves = listLeaves(record);
+    this.fields = fieldsOf(this.#leaves);
     this.maxBytes = record.size;
     this.#read = this.#item(record, false);
+  }
+
+  /** For two of `fields`, by their places. */
+  mayOverlap(a: number, b: number): boolean {
+    return mayOverlap(this.#leaves[a]!, this.#leaves[b]!, this.config.dependingOn === 'slide');
   }
 
   /** Appends a cell for each field, and returns how many bytes the layout took. Throws BadRecord. */

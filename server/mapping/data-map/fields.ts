@@ -11,19 +11,33 @@ export interface Field {
   size: number;
 }
 
-/** The delivered fields in layout order. AMOUNT's third occurrence is AMOUNT_3. */
-export function listFields(record: Item): Field[] {
-  const leaves: { item: Item; suffix: string; shift: number }[] = [];
-  const visit = (item: Item, outer: string, outerShift: number) => {
+/** Where a field is in the layout. */
+export interface Leaf {
+  item: Item;
+  /** AMOUNT's third occurrence is AMOUNT_3. */
+  suffix: string;
+  offset: number;
+  /** The items around it, and itself, whose bytes another item describes too. */
+  descriptions: Item[];
+}
+
+/** Those that are delivered, in layout order. */
+export function listLeaves(record: Item): Leaf[] {
+  const leaves: Leaf[] = [];
+  const visit = (item: Item, outer: string, outerShift: number, around: Item[]) => {
+    const descriptions = item.area.length > 1 ? [...around, item] : around;
     for (let at = 0; item.cells > 0 && at < timesOf(item); at++) {
       const suffix = item.entry.occurs ? `${outer}_${at + 1}` : outer;
       const shift = outerShift + at * item.size;
-      if (item.format) leaves.push({ item, suffix, shift });
-      for (const child of item.areas.flat()) visit(child, suffix, shift);
+      if (item.format) leaves.push({ item, suffix, offset: item.offset + shift, descriptions });
+      for (const child of item.areas.flat()) visit(child, suffix, shift, descriptions);
     }
   };
-  visit(record, '', 0);
+  visit(record, '', 0, []);
+  return leaves;
+}
 
+export function fieldsOf(leaves: Leaf[]): Field[] {
   const names = distinctNames(
     leaves.map(({ item, suffix }) =>
       [...ancestry(item)].flatMap(({ entry: { name } }, at) =>
@@ -31,10 +45,18 @@ export function listFields(record: Item): Field[] {
       ),
     ),
   );
-  return leaves.map(({ item: { format, offset }, shift }, at) => {
-    const { declared, type, size } = format!;
-    return { name: names[at]!, declared, type, offset: offset + shift, size };
+  return leaves.map(({ item, offset }, at) => {
+    const { declared, type, size } = item.format!;
+    return { name: names[at]!, declared, type, offset, size };
   });
+}
+
+/** Whether two fields can have a byte in common. Where a table `slides` what follows it, offsets rule nothing out. */
+export function mayOverlap(a: Leaf, b: Leaf, slides: boolean): boolean {
+  const meet = a.offset < b.offset + b.item.size && b.offset < a.offset + a.item.size;
+  const moves = (one: Item) =>
+    b.descriptions.some((other) => other !== one && other.area === one.area && (one.steers || other.steers));
+  return meet || (slides && a.descriptions.some(moves));
 }
 
 /** Each path is a name and then its groups. Names that clash take groups until they differ, and failing that a number. */

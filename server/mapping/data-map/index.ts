@@ -12,6 +12,8 @@ export { BadRecord } from './faults';
 export interface CompiledDataMap {
   /** The leaf fields, in layout order. */
   columns: Column[];
+  /** Whether two of them, by their places, can be read from the same bytes. */
+  mayOverlap(a: number, b: number): boolean;
   /** Appends a cell for each column, from the cell whose tag is at `cell`. Throws BadRecord. */
   writeCells(out: ByteWriter, bytes: Buffer, cell: number): void;
 }
@@ -37,6 +39,7 @@ export function compileDataMap(config: DataMapConfig, column: Column): CompiledD
       nativeType: declared,
       nullable: true,
     })),
+    mayOverlap: (a, b) => decoder.mayOverlap(a, b),
     writeCells(out, bytes, cell) {
       if (bytes[cell] === Tag.Value) split(out, bytes, cell + CELL_HEADER_BYTES, cellEnd(bytes, cell));
       else fillCells(out, bytes[cell]!, decoder.fields.length);

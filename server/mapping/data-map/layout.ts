@@ -12,6 +12,8 @@ export interface Item {
   parent?: Item;
   /** A group's items. Those in one area share their bytes, through REDEFINES. */
   areas: Item[][];
+  /** The area of its parent that it is in. */
+  area: Item[];
   format?: Format;
   /** Of its first occurrence. */
   offset: number;
@@ -83,7 +85,7 @@ function refuseOmit(name: string): never {
 
 function newItem(entry: Entry, parent?: Item): Item {
   const unplaced = { offset: 0, size: 0, slackBefore: 0, slackAfter: 0 };
-  return { entry, parent, areas: [], ...unplaced, isCounter: false, steers: false, cells: 0 };
+  return { entry, parent, areas: [], area: [], ...unplaced, isCounter: false, steers: false, cells: 0 };
 }
 
 function buildTree(entries: Entry[]) {
@@ -105,6 +107,7 @@ function buildTree(entries: Entry[]) {
     else if (!redefined || (!area && parent === record)) parent.areas.push([last]);
     else if (area?.some((item) => keyOf(item.entry.name) === redefined)) area.push(last);
     else throw new BadCopybook(entry.line, `${entry.redefines} is not the item just before, so it cannot be redefined`);
+    last.area = parent.areas.at(-1)!;
     const key = keyOf(entry.name);
     if (key && !named.get(key)?.push(last)) named.set(key, [last]);
   }
