@@ -81,6 +81,7 @@ export class ChangeMapper {
     try {
       const operation = filter ? filter(kind, before === NO_ROW ? undefined : this.#before, this.#after) : kind;
       this.#operation = operation ?? kind;
+      if (operation === undefined) this.#close();
       return operation !== undefined;
     } catch (error) {
       throw explainFault(error, this.#plan, change);
@@ -107,6 +108,12 @@ export class ChangeMapper {
     } catch (error) {
       throw explainFault(error, this.#plan, change);
     }
+    this.#close();
+  }
+
+  #close(): void {
+    this.#before.close();
+    this.#after.close();
   }
 
   #noteOrigin({ index }: BlockCursor, uow: ReturnType<UowReader>): void {

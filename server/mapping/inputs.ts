@@ -51,6 +51,11 @@ export class InputRow implements Row {
     this.#unsplit = this.#splits.length > 0;
   }
 
+  /** Or each table would keep the last block that it was in. */
+  close(): void {
+    this.bytes = NO_BYTES;
+  }
+
   /** Left until a field is needed, so that a filter can pass over records of another layout. */
   split(): void {
     if (!this.#unsplit) return;

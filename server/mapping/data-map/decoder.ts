@@ -91,6 +91,8 @@ export class RecordDecoder {
       const reason = `the layout ends here, but the record has ${end - start} bytes`;
       this.reading.onBad(new BadRecord(undefined, this.maxBytes, extra, reason));
     }
+    // They may be a whole block, which this table would keep until its next change.
+    this.#bytes = this.#padded.bytes;
     return used;
   }
 

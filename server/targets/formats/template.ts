@@ -98,7 +98,20 @@ interface Step {
 
 /** Longer values are copied natively. */
 const WORDWISE_BYTES = 256;
-const viewOf = (bytes: Buffer) => new DataView(bytes.buffer, bytes.byteOffset, bytes.length);
+
+/** A view of the buffer that it was last given. */
+class LastView {
+  #bytes?: Buffer;
+  #view!: DataView;
+
+  of(bytes: Buffer): DataView {
+    if (bytes !== this.#bytes) this.#view = new DataView((this.#bytes = bytes).buffer, bytes.byteOffset, bytes.length);
+    return this.#view;
+  }
+}
+
+/** Shared, or each template would keep the last block that it read. */
+const [sourceView, targetView] = [new LastView(), new LastView()];
 
 const toBytes = (piece: Piece) => Buffer.from(piece, 'latin1');
 
@@ -108,10 +121,6 @@ export class Template {
   readonly #steps: Step[] = [];
   #pending: Piece = '';
   #tail?: Buffer;
-  #source: Buffer = Buffer.alloc(0);
-  #sourceView = viewOf(this.#source);
-  #target = this.#source;
-  #targetView = this.#sourceView;
 
   constructor({ row, before }: Pick<Message, 'row' | 'before'>) {
     this.has = { row: row !== undefined, before: before !== undefined };
@@ -176,8 +185,7 @@ export class Template {
 
   write(out: ByteWriter, { origin, bytes, row, before }: Message): void {
     const steps = this.#steps;
-    if (bytes !== this.#source) this.#sourceView = viewOf((this.#source = bytes));
-    const source = this.#sourceView;
+    const source = sourceView.of(bytes);
     for (let at = 0; at < steps.length; at++) {
       const step = steps[at]!;
       if (step.computed) {
@@ -197,8 +205,7 @@ export class Template {
         writeValue(out, step, bytes, cell);
         continue;
       }
-      if (out.reserve(counted.room + length) !== this.#target) this.#targetView = viewOf((this.#target = out.bytes));
-      const target = this.#targetView;
+      const target = targetView.of(out.reserve(counted.room + length));
       const start = cell + CELL_HEADER_BYTES;
       const value = putVarint(out.bytes, putWords(counted.open, target, out.length), length);
       out.length = putWords(counted.close, target, putByWords(source, start, start + length, target, value));

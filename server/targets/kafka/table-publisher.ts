@@ -33,6 +33,8 @@ type Header = [name: string, value: Buffer];
 /** The later messages of one change, whose sequence tokens follow its own. */
 const Part = { Tombstone: 1, Insert: 2 };
 const LARGE_BYTES = 1 << 20;
+/** What a message has between changes, so that no table keeps the last block that it was in. */
+const NO_BYTES = Buffer.alloc(0);
 const value = new ByteWriter();
 const headers = new Span(256);
 // The count of headers, which is set for each message, and the first one's name.
@@ -71,7 +73,7 @@ export class TablePublisher {
     this.#spec = spec;
     this.#route = route;
     this.#outbox = outbox;
-    this.#message = { event: Event.Insert, origin, bytes: Buffer.alloc(0), row: undefined, before: undefined };
+    this.#message = { event: Event.Insert, origin, bytes: NO_BYTES, row: undefined, before: undefined };
     this.#before = cellOffsets(shape.columns.length);
     this.#after = cellOffsets(shape.columns.length);
     this.#keyColumns = keyColumnsOf(spec, shape);
@@ -97,6 +99,7 @@ export class TablePublisher {
     else if (before === NO_ROW) this.#publish(Event.Update, this.#after);
     else if (this.#movesRow(bytes)) this.#move(index);
     else this.#publish(Event.Update, this.#after, this.#before);
+    this.#message.bytes = NO_BYTES;
   }
 
   loadedRow({ bytes, after }: BlockCursor, index: number): void {
@@ -104,6 +107,7 @@ export class TablePublisher {
     locateCells(bytes, after, this.#after);
     this.#message.origin.moveTo(index);
     this.#publish(Event.Load, this.#after);
+    this.#message.bytes = NO_BYTES;
   }
 
   /** Each partition gets its own, in order with that partition's rows. */
