@@ -6,6 +6,7 @@ import { ChangeMapper } from './change-mapper';
 import { compileFilter } from './filter';
 import { generatedColumns, isGenerated } from './generated-columns';
 import { Inputs } from './inputs';
+import { hides } from './masks';
 import { compileOutputs, type Output } from './outputs';
 import { type PinnedColumns, pinnedChoice, withPinnedNames } from './pinned-columns';
 import { styleColumns, styledShape } from './styles';
@@ -28,9 +29,12 @@ export interface TableMapping {
   pinned?: PinnedColumns;
 }
 
+/** `hidden` names the columns that the mapping masks or drops. A target may have them in clear from before it did. */
+export type MappedShape = TableShape & { hidden?: string[] };
+
 export interface CompiledMapping {
   /** It keeps the source table's name. */
-  shape: TableShape;
+  shape: MappedShape;
   /** Whether every row passes with the same bytes. */
   unchanged: boolean;
   /** Undefined if they do. */
@@ -64,8 +68,12 @@ export function compileMapping(source: TableShape, mapping: TableMapping, splits
   const unchanged = copied && additions.length === 0 && !filter && !splitsUpdates;
   const target = targetName === undefined ? undefined : targetOf(shape, targetName);
   const inserts = filter !== undefined || style === 'soft-delete';
+  const hidden = Object.entries(columns).flatMap(([name, own]) => (hides(own) && inputs.find(name)?.name) || []);
   return {
-    shape: styledShape(style, { ...mapped, columns: all, ...(target && { target }) }),
+    shape: {
+      ...styledShape(style, { ...mapped, columns: all, ...(target && { target }) }),
+      ...(hidden[0] && { hidden }),
+    },
     unchanged,
     mapper: unchanged ? undefined : new ChangeMapper({ inputs, outputs, additions, filter, style, splitsUpdates }),
     style,

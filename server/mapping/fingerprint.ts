@@ -2,6 +2,7 @@ import { createHmac } from 'node:crypto';
 import { findColumn } from '@/server/schemas/table-pattern';
 import type { TableMapping } from './extraction-map';
 import { spellingOf } from './expressions/parse';
+import { hides } from './masks';
 
 const byKey = (_key: string, value: unknown) =>
   value?.constructor === Object
@@ -33,10 +34,7 @@ export function keptPast(fingerprint = ''): boolean {
 
 function hiddenIds({ shape, map }: TableMapping): number[] {
   return Object.entries(map.transform?.columns ?? {})
-    .flatMap(
-      ([name, { mask = 'none', drop }]) =>
-        ((drop === true || mask !== 'none') && findColumn(shape?.columns ?? [], name)?.id) || [],
-    )
+    .flatMap(([name, settings]) => (hides(settings) && findColumn(shape?.columns ?? [], name)?.id) || [])
     .sort((a, b) => a - b);
 }
 

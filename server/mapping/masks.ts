@@ -19,6 +19,8 @@ const BLOCK = 64;
 const DIGEST_BYTES = 32;
 const SHORT_VALUE_BYTES = 256;
 
+export const hides = ({ drop, mask = 'none' }: ColumnSettings) => drop === true || mask !== 'none';
+
 /** Undefined if the settings ask for none. */
 export function maskOf(settings: ColumnSettings, type: ColumnType, key: string | undefined): Mask | undefined {
   const length = type.kind === 'text' ? type.length : undefined;

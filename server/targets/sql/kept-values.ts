@@ -1,5 +1,6 @@
 import { createHash } from 'node:crypto';
-import { OWN_TABLE_PREFIX, qualifiedName, type TableName, type TableShape } from '@/server/changes/table';
+import { OWN_TABLE_PREFIX, qualifiedName, type TableName } from '@/server/changes/table';
+import type { MappedShape } from '@/server/mapping/extraction-map';
 import type { SqlConnection, TargetTable } from './dialect';
 
 /**
@@ -25,8 +26,10 @@ export class KeptValues {
   }
 
   /** Undefined if the table has no such values, or no key to find their rows by. */
-  static of(connection: SqlConnection, table: TargetTable, { columns, key }: TableShape): KeptValues | undefined {
-    const kept = table.columns.filter(({ name, computed }) => !computed && !columns.some((own) => own.name === name));
+  static of(connection: SqlConnection, table: TargetTable, shape: MappedShape): KeptValues | undefined {
+    const { columns, key, hidden = [] } = shape;
+    const fromSource = new Set([...columns.map(({ name }) => name), ...hidden]);
+    const kept = table.columns.filter(({ name, computed }) => !computed && !fromSource.has(name));
     if (kept.length === 0 || key.length === 0) return undefined;
     const quote = ({ name }: { name: string }) => connection.quoting.quoteName(name);
     return new KeptValues(

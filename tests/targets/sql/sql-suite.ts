@@ -1,6 +1,7 @@
 import { describe, expect, test } from 'vitest';
 import type { RowImage } from '@/server/changes/row';
 import type { TableShape } from '@/server/changes/table';
+import { compile } from '@/tests/mapping/support';
 import {
   type Change,
   checkpointAt,
@@ -335,6 +336,15 @@ export function sqlSuite(newSite: (ddl?: string) => Promise<SqlSite>): void {
         { id: 2, mine: 6 },
         { id: 3, mine: 5 },
       ]);
+    });
+
+    test("a reload keeps the target's own values, but none of a column that the mapping has come to hide", async () => {
+      const site = await newSite(`CREATE TABLE items (mine integer, b text, a bigint, id integer PRIMARY KEY)`);
+      await Writer.start(site.spec, [items], { items: [{ id: 1, a: 2, b: 'secret' }] });
+      await site.sql('UPDATE items SET mine = 6');
+      const { shape } = compile(items, { columns: { b: { drop: true } } });
+      await Writer.start(site.spec, [shape], { items: [{ id: 1, a: 2 }] });
+      expect(await site.sql('SELECT mine, b FROM items')).toEqual([{ mine: 6, b: null }]);
     });
 
     test.each([
