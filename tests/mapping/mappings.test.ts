@@ -61,6 +61,16 @@ describe('columns', () => {
   });
 
   test.each([
+    ['postgres', { kind: 'time', precision: 3, zone: true }, 'time(3) with time zone'],
+    ['postgres', { kind: 'bits', length: 3 }, 'bit(3)'],
+    ['mysql', { kind: 'time', precision: 3 }, 'time(3)'],
+    ['mysql', { kind: 'bits', length: 3 }, 'bit(3)'],
+  ] as const)('in %s, one that is computed as %j is a %s', (database, type, nativeType) => {
+    const shape = shapeOf('t', { id: 'integer', a: { type } }, { database });
+    expect(compile(shape, { columns: { b: { value: 'a' } } }).shape.columns[2].nativeType).toBe(nativeType);
+  });
+
+  test.each([
     [{ email: { name: 'Country' } }, 'adds country, which the table has'],
     [{ email: { name: '_tailrace_x' } }, 'only generated columns'],
     [{ mail: { mask: 'hash' } }, 'names mail, which is not one of its columns'],

@@ -1,5 +1,7 @@
 import type { ColumnType } from '@/server/changes/column-type';
 import type { TableShape } from '@/server/changes/table';
+import { builtInType as mysqlType } from '@/server/targets/sql/mysql/types';
+import { builtInType as postgresType } from '@/server/targets/sql/postgres/types';
 import { BadExpression, FLOAT, INTEGER } from './term';
 
 const MAX_PRECISION = 1000;
@@ -52,46 +54,11 @@ export function namedType(name: string, sizes: number[] = []): ColumnType {
 }
 
 /** As PostgreSQL spells it. */
-export function typeName(type: ColumnType): string {
-  switch (type.kind) {
-    case 'integer': {
-      const bits = type.bits + Number(type.unsigned ?? false);
-      return bits <= 16 ? 'smallint' : bits <= 32 ? 'integer' : bits <= 64 ? 'bigint' : 'numeric(20,0)';
-    }
-    case 'decimal':
-      return type.precision === undefined ? 'numeric' : `numeric(${type.precision},${type.scale ?? 0})`;
-    case 'float':
-      return type.bits === 32 ? 'real' : 'double precision';
-    case 'text':
-      return type.length === undefined ? 'text' : `character varying(${type.length})`;
-    case 'timestamp':
-      return `timestamp(${type.precision}) ${type.zone ? 'with' : 'without'} time zone`;
-    case 'binary':
-      return 'bytea';
-    default:
-      return type.kind;
-  }
-}
+export const typeName = (type: ColumnType) => postgresType(type, 'postgres');
 
 /** A target of the source's own kind creates a column with its native type, so a new column needs one too. */
 export function nativeTypeOf(type: ColumnType, database: TableShape['database']): string {
   if (database !== 'mysql') return typeName(type);
-  switch (type.kind) {
-    case 'boolean':
-      return 'tinyint(1)';
-    case 'integer':
-      return (type.bits <= 16 ? 'smallint' : type.bits <= 32 ? 'int' : 'bigint') + (type.unsigned ? ' unsigned' : '');
-    case 'decimal':
-      return `decimal(${Math.min(type.precision ?? 65, 65)},${Math.min(type.scale ?? 30, 30)})`;
-    case 'float':
-      return type.bits === 32 ? 'float' : 'double';
-    case 'text':
-      return type.length === undefined ? 'longtext' : `varchar(${type.length})`;
-    case 'timestamp':
-      return `datetime(${type.precision})`;
-    case 'binary':
-      return 'longblob';
-    default:
-      return type.kind;
-  }
+  if (type.kind === 'json') return 'json';
+  return mysqlType(type) + (type.kind === 'integer' && type.unsigned ? ' unsigned' : '');
 }

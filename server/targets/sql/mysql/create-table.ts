@@ -3,10 +3,8 @@ import { MysqlError } from '@/server/databases/mysql/errors';
 import { quoteName, quoteNames, quoteTable } from '@/server/databases/mysql/quoting';
 import type { MysqlSession, ServerInfo } from '@/server/databases/mysql/session';
 import { TailraceError } from '@/server/errors';
-import { storedPrecision } from '@/server/targets/sql/value-limits';
-import { dataTypeOf, MAX_DECIMAL_SCALE } from './types';
+import { builtInType, dataTypeOf } from './types';
 
-const MAX_DECIMAL_DIGITS = 65;
 const MAX_KEY_BYTES = 3072;
 const BYTES_PER_CHARACTER = 4;
 /** Enough for a value of any other type, or for a string that has moved out of its row. */
@@ -16,7 +14,6 @@ const MAX_ROW_BYTES = 60_000;
 const MAX_IN_PAGE_BYTES = 7_500;
 /** A string of up to this many bytes never moves out. */
 const SHORT_STRING_BYTES = 255;
-const UUID_LENGTH = 36;
 /** Text from a one-byte character set needs more room as UTF-8. */
 const ROOMIER_TEXT: Record<string, string> = { tinytext: 'text', text: 'mediumtext', mediumtext: 'longtext' };
 
@@ -31,36 +28,7 @@ export function columnTypeFor(column: Column, { database }: TableShape, server: 
     (dataType === 'vector' && server.version < (server.flavor === 'mysql' ? 90000 : 110700)) ||
     (/^(uuid|inet)/.test(dataType) && server.flavor === 'mysql');
   if (database === 'mysql' && !lacking) return ROOMIER_TEXT[dataType] ?? column.nativeType;
-  const { type } = column;
-  switch (type.kind) {
-    case 'boolean':
-      return 'tinyint(1)';
-    case 'integer':
-      return type.bits <= 16 ? 'smallint' : type.bits <= 32 ? 'int' : 'bigint';
-    case 'decimal': {
-      const scale = Math.min(Math.max(type.scale ?? Infinity, 0), MAX_DECIMAL_SCALE);
-      const wholeDigits = Math.max((type.precision ?? Infinity) - (type.scale ?? 0), 0);
-      return `decimal(${Math.min(wholeDigits + scale, MAX_DECIMAL_DIGITS)},${scale})`;
-    }
-    case 'float':
-      return type.bits === 32 ? 'float' : 'double';
-    case 'text':
-      return type.length === undefined ? 'longtext' : `varchar(${type.length})`;
-    case 'binary':
-      return 'longblob';
-    case 'bits':
-      return !type.varying && type.length !== undefined && type.length <= 64 ? `bit(${type.length})` : 'longtext';
-    case 'date':
-      return 'date';
-    case 'time':
-      return type.zone ? 'varchar(32)' : `time(${storedPrecision(type)})`;
-    case 'timestamp':
-      return `datetime(${storedPrecision(type)})`;
-    case 'uuid':
-      return `char(${UUID_LENGTH})`;
-    default:
-      return 'longtext';
-  }
+  return builtInType(column.type);
 }
 
 /** Only keys are copied: the source has checked the rest. */

@@ -15,10 +15,45 @@ import {
   type ValueLimit,
 } from '@/server/targets/sql/value-limits';
 
-export const MAX_DECIMAL_SCALE = 30;
+const MAX_DECIMAL_DIGITS = 65;
+const MAX_DECIMAL_SCALE = 30;
+const UUID_LENGTH = 36;
 
 /** `varchar` for `varchar(10)`. */
 export const dataTypeOf = ({ nativeType }: Column) => /^\w*/.exec(nativeType)![0];
+
+/** The type for a column of another database, or of a type that the server lacks. */
+export function builtInType(type: ColumnType): string {
+  switch (type.kind) {
+    case 'boolean':
+      return 'tinyint(1)';
+    case 'integer':
+      return type.bits <= 16 ? 'smallint' : type.bits <= 32 ? 'int' : 'bigint';
+    case 'decimal': {
+      const scale = Math.min(Math.max(type.scale ?? Infinity, 0), MAX_DECIMAL_SCALE);
+      const wholeDigits = Math.max((type.precision ?? Infinity) - (type.scale ?? 0), 0);
+      return `decimal(${Math.min(wholeDigits + scale, MAX_DECIMAL_DIGITS)},${scale})`;
+    }
+    case 'float':
+      return type.bits === 32 ? 'float' : 'double';
+    case 'text':
+      return type.length === undefined ? 'longtext' : `varchar(${type.length})`;
+    case 'binary':
+      return 'longblob';
+    case 'bits':
+      return !type.varying && type.length !== undefined && type.length <= 64 ? `bit(${type.length})` : 'longtext';
+    case 'date':
+      return 'date';
+    case 'time':
+      return type.zone ? 'varchar(32)' : `time(${storedPrecision(type)})`;
+    case 'timestamp':
+      return `datetime(${storedPrecision(type)})`;
+    case 'uuid':
+      return `char(${UUID_LENGTH})`;
+    default:
+      return 'longtext';
+  }
+}
 
 export function holds(source: Column, target: CatalogColumn, { database }: TableShape): boolean {
   const [from, to] = [source.type, target.type];

@@ -37,7 +37,7 @@ export function builtInType(type: ColumnType, database: TableShape['database']):
     case 'timestamp':
       // MySQL's TIME is a span of up to 838 hours, either way.
       if (type.kind === 'time' && database === 'mysql') return 'interval';
-      return `${type.kind}(${storedPrecision(type)})${type.zone ? ' with time zone' : ''}`;
+      return `${type.kind}(${storedPrecision(type)}) ${type.zone ? 'with' : 'without'} time zone`;
     case 'array':
       return type.element.kind === 'other' ? 'text' : `${builtInType(type.element, database)}[]`;
     case 'other':
