@@ -109,8 +109,7 @@ export class KafkaTarget implements Target {
   async startLoad(loads: LoadedTable[], state: ApplicationState, snapshot: Checkpoint): Promise<void> {
     const shapes = loads.map(({ shape }) => shape);
     const seen = shapes.filter((shape) => this.#checkpoints.get('published', qualifiedName(shape)));
-    await this.#routes.prepare(shapes);
-    if (this.#spec.delivery === 'at-least-once') for (const shape of shapes) this.#markPublished(qualifiedName(shape));
+    await this.#prepareRoutes(shapes);
     await this.commit(state);
     failpoint('load-marked');
     this.#loadUow = { ...snapshot, id: '', user: '', commitTimeUs: BigInt(Date.now()) * 1000n };
@@ -124,8 +123,7 @@ export class KafkaTarget implements Target {
   }
 
   async prepare(shapes: TableShape[]): Promise<void> {
-    await this.#routes.prepare(shapes);
-    if (this.#spec.delivery === 'at-least-once') for (const shape of shapes) this.#markPublished(qualifiedName(shape));
+    await this.#prepareRoutes(shapes);
     await this.#session.commit();
   }
 
@@ -177,6 +175,12 @@ export class KafkaTarget implements Target {
   /** After this long, a transaction that may be committed in parts is. */
   get #partMs(): number {
     return Math.min(this.#spec.midUowCheckpoints ? MID_UOW_CHECKPOINT_MS : Infinity, this.#session.timeoutMs / 3);
+  }
+
+  async #prepareRoutes(shapes: TableShape[]): Promise<void> {
+    await this.#routes.prepare(shapes);
+    // Such messages are seen before their checkpoint, so the mark must be stored ahead of them.
+    if (this.#spec.delivery === 'at-least-once') for (const shape of shapes) this.#markPublished(qualifiedName(shape));
   }
 
   async #readOwnCheckpoint(): Promise<void> {

@@ -61,6 +61,11 @@ export function cascadeOrdering({ database, key, columns }: TableShape, referenc
   return referenced.every((name) => key.some((at) => columns[at]!.name === name)) ? 'removals' : 'all';
 }
 
+/** Whether a step can set off the table's cascading foreign keys. */
+export function mayCascade({ operation, edits }: Step, ordering: Ordering): boolean {
+  return operation === RecordKind.Delete || ordering === 'all' || edits[0]!.movesKey;
+}
+
 export function isRefusal(error: unknown): error is TailraceError {
   return error instanceof TailraceError && error.code === 'change-refused';
 }

@@ -1,4 +1,6 @@
 import type { ColumnType } from '@/server/changes/column-type';
+import { decimalText } from '@/server/mapping/expressions/decimal';
+import { rangeOf } from '@/server/mapping/expressions/exact-types';
 import type { ValuePolicies } from '@/server/schemas/sql-options';
 
 /** A value that a target column cannot hold exactly. */
@@ -125,11 +127,6 @@ export function finiteFloats(bits: 32 | 64): ValueLimit {
 
 type IntegerType = Extract<ColumnType, { kind: 'integer' }>;
 
-function rangeOf({ bits, unsigned }: IntegerType): [bigint, bigint] {
-  const count = 1n << BigInt(bits);
-  return unsigned ? [0n, count - 1n] : [-count / 2n, count / 2n - 1n];
-}
-
 function integerRange(type: IntegerType): ValueLimit {
   const [lowest, highest] = rangeOf(type);
   const digits = String(highest).length;
@@ -143,15 +140,9 @@ function integerRange(type: IntegerType): ValueLimit {
   };
 }
 
-/** `units` times ten to the power of minus `scale`. */
-function decimalText(units: bigint, scale: number): string {
-  if (scale <= 0) return String(units * 10n ** BigInt(-scale));
-  const digits = String(units < 0n ? -units : units).padStart(scale + 1, '0');
-  return `${units < 0n ? '-' : ''}${digits.slice(0, -scale)}.${digits.slice(-scale)}`;
-}
-
 export function decimalDigits(precision: number, scale: number, holdsNaN: boolean): ValueLimit {
   const most = 10n ** BigInt(precision) - 1n;
+  const spell = (units: bigint) => (scale < 0 ? String(units * 10n ** BigInt(-scale)) : decimalText({ units, scale }));
   return {
     suspects(bytes, start, end) {
       let point = start;
@@ -160,7 +151,7 @@ export function decimalDigits(precision: number, scale: number, holdsNaN: boolea
     },
     breach(value) {
       if (value === 'NaN' && holdsNaN) return undefined;
-      const infinite = notFinite(value, decimalText(-most, scale), decimalText(most, scale));
+      const infinite = notFinite(value, spell(-most), spell(most));
       if (infinite) return infinite;
       const [whole, fraction = ''] = value.replace('-', '').split('.') as [string, string?];
       const scaled = BigInt(whole + fraction.padEnd(scale, '0'));
@@ -168,7 +159,7 @@ export function decimalDigits(precision: number, scale: number, holdsNaN: boolea
       const units = (scaled + divisor / 2n) / divisor;
       if (units <= most && scaled % divisor === 0n) return undefined;
       const nearest = (value.startsWith('-') ? -1n : 1n) * (units < most ? units : most);
-      return overflow(`has more digits than decimal(${precision},${scale}) keeps`, decimalText(nearest, scale));
+      return overflow(`has more digits than decimal(${precision},${scale}) keeps`, spell(nearest));
     },
   };
 }

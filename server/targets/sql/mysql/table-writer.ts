@@ -5,6 +5,7 @@ import { quoteName, quoteTable } from '@/server/databases/mysql/quoting';
 import { TailraceError } from '@/server/errors';
 import { matchedColumns } from '@/server/targets/sql/collapse';
 import type { Ordering, RowBatch, SqlConnection, Statement, Step, TableWriter } from '@/server/targets/sql/dialect';
+import { mayCascade } from '@/server/targets/sql/planner';
 import { keyIsUnique } from '@/server/targets/sql/table-checks';
 import type { MysqlConnection } from './connection';
 import { type EditedTable, encodeEdits, type Write } from './edits';
@@ -65,7 +66,8 @@ export class MysqlTableWriter implements TableWriter {
     };
   }
 
-  encode({ operation, edits, columns }: Step): Statement {
+  encode(step: Step): Statement {
+    const { operation, edits, columns } = step;
     // TRUNCATE would commit the transaction.
     if (operation === RecordKind.Truncate)
       return (connection) => strictOf(connection).write(`DELETE FROM ${quoteTable(this.#table)}`);
@@ -76,8 +78,7 @@ export class MysqlTableWriter implements TableWriter {
     const set =
       operation === RecordKind.Update ? columns.filter((column) => this.#written.includes(column)) : undefined;
     const write = encodeEdits(this.#table, edits, set);
-    const cascading = operation === RecordKind.Delete || this.ordering === 'all' || edits[0]!.movesKey;
-    if (!this.#cascades || !cascading) return (connection) => write(strictOf(connection));
+    if (!this.#cascades || !mayCascade(step, this.ordering)) return (connection) => write(strictOf(connection));
     return async (connection) => {
       await connection.control('SET foreign_key_checks = 1');
       try {

@@ -17,7 +17,7 @@ import type {
   Step,
   TableWriter,
 } from '@/server/targets/sql/dialect';
-import { absentValue } from '@/server/targets/sql/planner';
+import { absentValue, mayCascade } from '@/server/targets/sql/planner';
 import type { PostgresConnection } from './connection';
 import { editSql, reinsertSql } from './edit-sql';
 import { textArrays } from './text-arrays';
@@ -73,8 +73,8 @@ export class PostgresTableWriter implements TableWriter {
     if (step.operation === RecordKind.Truncate)
       return (connection) => sessionOf(connection).execute(this.#traits.clearSql);
     const run = this.#edit(step);
-    const cascading = step.operation === RecordKind.Delete || this.ordering === 'all' || step.edits[0]!.movesKey;
-    if (!this.#traits.cascades || !cascading) return (connection) => explained(run(sessionOf(connection)));
+    if (!this.#traits.cascades || !mayCascade(step, this.ordering))
+      return (connection) => explained(run(sessionOf(connection)));
     return async (connection) => {
       await connection.control('SET LOCAL session_replication_role = origin');
       const rows = await explained(run(sessionOf(connection)));
