@@ -60,7 +60,8 @@ describe.skipIf(!existsSync(SAMPLES))('the samples of other projects', () => {
   test('display-numbers reads as its own project reads it, and its letters in numbers are named', () => {
     const records = [...open(text('display-numbers', 'layout.cpy')).read(data('display-numbers'), true)];
     const expected = jsonLines('display-numbers');
-    // That project leaves out nulls. It reads a blank integer as null, but this blank decimal as 0.00.
+    // That project leaves out nulls. It reads a blank integer as null, but this blank decimal as 0.00,
+    // which would be an amount that the record does not hold.
     expected[5] = expected[5].filter(([name]) => name !== 'WS_AMOUNT_FRACTION');
     expect(records.map(({ values }) => Object.entries(values).filter(([, value]) => value !== null))).toEqual(expected);
     expect(records.flatMap(({ faults }) => faults.map(({ message }) => message.split(':')[0]))).toEqual([
