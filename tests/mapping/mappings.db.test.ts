@@ -5,7 +5,7 @@ import { describe, expect, test } from 'vitest';
 import { Flow, install } from '@/tests/e2e/flow';
 import { seededRandom } from '@/tests/sources/contract-workload';
 import { useServer as useMysql } from '@/tests/sources/mysql/database';
-import { useServer } from '@/tests/sources/postgres/database';
+import { PASSWORD, useServer } from '@/tests/sources/postgres/database';
 import { shapeOf } from '@/tests/support/blocks';
 import { missing } from '@/tests/support/servers';
 import { evaluate, MASK_KEY } from './support';
@@ -224,7 +224,7 @@ describe.skipIf(missing('postgres-18'))('mappings on PostgreSQL', () => {
 
     // A changed mapping loads a mirror again, and never discards a history unasked.
     await tailrace.apply(config([{ ...PEOPLE, filter: 'count > 2' }, TABLES[1], TABLES[2]]));
-    expect((await flow.catchUp()).code).toBe(0);
+    await tailrace.run('extract', 'run', 'copy', '--until-end');
     expect(await target.run('SELECT count(*) FROM crm.clients')).toEqual(
       await source.run('SELECT count(*) FROM people WHERE count > 2'),
     );
@@ -267,5 +267,67 @@ describe.skipIf(missing('mysql-8.4'))('mappings on MySQL', () => {
       '**** 3 1.0000000000000000 1 1',
       '**** 2024-02-29 09:00:00.500000 18446744073709551616 0.5000000000000000 0 0',
     ]);
+  });
+
+  describe.skipIf(missing('postgres-18'))('to and from PostgreSQL', () => {
+    const postgres = useServer();
+    const SETUP = `
+      CREATE TABLE people (email varchar(40) PRIMARY KEY, card varchar(20), country char(2), price decimal(8,2), seen date);
+      INSERT INTO people VALUES ('a@x', '12345678', 'DE', 1.5, '2024-02-29'), ('b@x', NULL, 'FR', 2, NULL), ('c@x', 'é', 'DE', 3, NULL);
+      CREATE TABLE prices (id integer PRIMARY KEY, amount decimal(8,2)); INSERT INTO prices VALUES (1, 1)`;
+    const CHANGES = `
+      UPDATE people SET country = CASE email WHEN 'b@x' THEN 'DE' ELSE 'FR' END WHERE email <> 'a@x';
+      UPDATE people SET email = 'd@x', price = 10 WHERE email = 'a@x';
+      UPDATE prices SET amount = 2; UPDATE prices SET id = 2; DELETE FROM prices`;
+    const columns = {
+      email: { mask: 'hash', name: 'who' },
+      card: { mask: 'partial' },
+      country: { drop: true },
+      seen: { type: 'timestamptz' },
+      gross: { value: 'round(price * 1.19, 2)' },
+    };
+    const tables = [
+      { name: 'people', targetName: 'clients', filter: "country = 'DE'", columns },
+      { name: 'prices', targetName: 'past_prices', style: 'history' },
+    ];
+
+    test('both directions give the same rows', async () => {
+      const [pg, my] = [await postgres.createDatabase(SETUP), await mysql.createDatabase(SETUP)];
+      const [pgCopy, myCopy] = [await postgres.createDatabase(), await mysql.createDatabase()];
+      const tailrace = await install({ MASK_KEY });
+      const extraction = { mode: 'real-time', maskKey: '${MASK_KEY}', tables };
+      await tailrace.apply({
+        connections: {
+          pg: { url: pg.url },
+          my: { url: my.url },
+          'pg-copy': { url: pgCopy.server.url(pgCopy.name, 'app', PASSWORD) },
+          'my-copy': { url: myCopy.server.url(myCopy.schema) },
+        },
+        groups: {
+          pg: { connection: 'pg', tables: [{ name: 'public.*', replicaIdentity: 'full' }] },
+          my: { connection: 'my', tables: [`${my.schema}.*`] },
+        },
+        extractions: {
+          'to-my': { ...extraction, group: 'pg', target: 'my-copy' },
+          'to-pg': { ...extraction, group: 'my', target: 'pg-copy' },
+        },
+      });
+      const catchUp = () =>
+        Promise.all(['to-my', 'to-pg'].map((name) => tailrace.run('extract', 'run', name, '--until-end')));
+      await catchUp();
+      for (const source of [pg, my]) await source.run(CHANGES);
+      await catchUp();
+
+      for (const copy of [myCopy, pgCopy]) {
+        const lines = async (sql: string) => (await copy.run(sql)).map((row) => Object.values(row).join(' '));
+        expect(await lines('SELECT who, card, EXTRACT(day FROM seen), gross FROM clients ORDER BY price')).toEqual([
+          `${hmac('b@x')}   2.38`,
+          `${hmac('d@x')} ****5678 29 11.90`,
+        ]);
+        expect(await lines('SELECT _tailrace_action, id, amount FROM past_prices ORDER BY _tailrace_sequence')).toEqual(
+          ['L 1 1.00', 'U 1 2.00', 'D 1 2.00', 'I 2 2.00', 'D 2 2.00'],
+        );
+      }
+    });
   });
 });
