@@ -17,12 +17,13 @@ describe.skipIf(missing('postgres-18'))('data maps', () => {
       { column: 'packed', copybook: PACKED },
       { column: 'printed', copybook: PRINTED, prefix: 'NOTE_' },
     ];
-    await flow.apply({ tables: [{ name: 'public.accounts', maps: { default: { dataMaps } } }] });
-    expect(await flow.catchUp()).toMatchObject({ code: 0 });
+    await flow.apply({ tables: [{ name: 'public.accounts', maps: { default: { dataMaps } } }] }, { mode: 'real-time' });
+    const catchUp = () => flow.tailrace.attempt('extract', 'run', 'copy', '--until-end');
+    expect(await catchUp()).toMatchObject({ code: 0 });
     await flow.source.run(`
       INSERT INTO accounts VALUES (3, '\\xc18481400000000000000000005cf200010002', 'Oslo  005paid');
       UPDATE accounts SET printed = 'Rome' WHERE id = 2`);
-    expect(await flow.catchUp()).toMatchObject({ code: 0 });
+    expect(await catchUp()).toMatchObject({ code: 0 });
 
     const rows = await flow.target.run(
       'SELECT (id, "HOLDER", "BALANCE", "CARD_1", "CARD_2", "NOTE_CITY", "NOTE_FEE", "NOTE_REMARK")::text AS row FROM accounts ORDER BY id',
@@ -37,7 +38,7 @@ describe.skipIf(missing('postgres-18'))('data maps', () => {
     expect(await flow.target.run(types)).toEqual([{ types: 'numeric(19,2), smallint, character varying(4)' }]);
 
     await flow.source.run(`UPDATE accounts SET packed = set_byte(packed, 6, 171) WHERE id = 3`);
-    const { code, stderr } = await flow.catchUp();
+    const { code, stderr } = await catchUp();
     expect(stderr).toMatch(/\(id\)=\(3\).*field BALANCE, offset 4/);
     expect(code).toBe(1);
   });

@@ -1,4 +1,5 @@
 import { afterAll, beforeAll, describe, expect, onTestFinished, test } from 'vitest';
+import { TRUSTING } from '@/tests/sources/postgres/database';
 import { checkpointAt, insert, remove, shapeOf, snapshotBlocks, truncate, update } from '@/tests/support/blocks';
 import { missing, type PostgresServer, startPostgres } from '@/tests/support/servers';
 import { connectTarget, stateAt, targetContract, Writer } from '../contract';
@@ -12,7 +13,7 @@ const ITEMS = 'CREATE TABLE items (id integer PRIMARY KEY, note text)';
 
 describe.skipIf(missing('postgres-15'))('a PostgreSQL 15 target', () => {
   let server: PostgresServer;
-  beforeAll(async () => void (server = await startPostgres({ version: 15 })));
+  beforeAll(async () => void (server = await startPostgres({ version: 15, hba: TRUSTING })));
   afterAll(() => server.stop());
 
   sqlSuite((ddl) => postgresSite(server, ddl));
@@ -21,7 +22,7 @@ describe.skipIf(missing('postgres-15'))('a PostgreSQL 15 target', () => {
 describe.skipIf(missing('postgres-18'))('a PostgreSQL target', () => {
   let server: PostgresServer;
 
-  beforeAll(async () => void (server = await startPostgres()));
+  beforeAll(async () => void (server = await startPostgres({ hba: TRUSTING })));
   afterAll(() => server.stop());
 
   targetContract(() => postgresSite(server));
