@@ -10,3 +10,4 @@ IF USER_ID('tailrace') IS NULL CREATE USER tailrace FOR LOGIN tailrace;
 GO
 GRANT SELECT ON SCHEMA::cdc TO tailrace;
 GRANT VIEW DATABASE STATE TO tailrace;
+GRANT VIEW DEFINITION TO tailrace;
