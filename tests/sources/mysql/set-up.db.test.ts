@@ -1,6 +1,9 @@
 import { setTimeout as sleep } from 'node:timers/promises';
 import { describe, expect, onTestFinished, test, vi } from 'vitest';
 import type { Check } from '@/server/checks';
+import { findTables } from '@/server/databases/mysql/catalog';
+import { MysqlSession } from '@/server/databases/mysql/session';
+import { keyRanges } from '@/server/sources/mysql/key-ranges';
 import { newId, quiet, TestCapture } from '@/tests/sources/contract-adapter';
 import { decodeStream } from '@/tests/support/blocks';
 import { missing } from '@/tests/support/servers';
@@ -171,6 +174,16 @@ describe.each(['mysql-8.4', 'mariadb-10.11'] as const)('setting up on %s', (vers
     const { parts, rows } = await (await database.capture([{ name: 't', columns: ['id'] }])).load();
     expect(parts).toHaveLength(2);
     expect(rows.t.map(({ id }) => id!.slice(-2)).sort()).toEqual(['10', '11', '12', '13', '14', '15']);
+  });
+
+  test.runIf(version !== 'mysql-8.4')('a large table whose key is a POINT is read whole', async () => {
+    const database = await mysql.createDatabase(
+      'CREATE TABLE t (p point, PRIMARY KEY (p(25))); INSERT INTO t VALUES (POINT(1, 2))',
+    );
+    const session = await new MysqlSession(database.url).connect();
+    onTestFinished(() => session.close());
+    const [table] = await findTables(session, [database.table('t')]);
+    expect(await keyRanges(session, { ...table!, dataBytes: 1 << 30 })).toEqual({ conditions: ['TRUE'] });
   });
 });
 

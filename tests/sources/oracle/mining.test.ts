@@ -1,4 +1,7 @@
 import { describe, expect, test } from 'vitest';
+import { Sessions } from '@/server/sources/driver/session';
+import { Miner } from '@/server/sources/oracle/miner';
+import { scnOf } from '@/server/sources/oracle/positions';
 import { decodeStream } from '@/tests/support/blocks';
 import { RandomWriter, Replica } from '../contract-workload';
 import { begin, captured, commit, insert, range, remove, row, stopped, update } from '../models/harness';
@@ -75,6 +78,16 @@ describe('the redo cursor', () => {
     expect(rows.t).toEqual([]);
     for (const from of [checkpoint, idle.boundaries.at(-1)])
       expect(idsOf(await capture.read({ from }))).toEqual([1, 2]);
+  });
+
+  test('leaves no session behind when it is closed while it connects', async () => {
+    const { model } = oracleSite();
+    const [filter, scn] = [{ tables: [], tableCodes: [], otherCodes: [] }, scnOf(model.scn)];
+    const miner = new Miner(new Sessions(model.connect), model.facts, filter, scn);
+    const stepping = miner.step(scn).next();
+    await miner.close();
+    await expect(stepping).rejects.toMatchObject({ code: 'connection-failed' });
+    expect(model.openSessions).toBe(0);
   });
 
   test('joins a statement of many pieces across fetches', async () => {
