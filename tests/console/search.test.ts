@@ -66,6 +66,8 @@ describe('a search of the log', () => {
     const search = await shop();
     const msAt = (uow) => Number(commitTimeUsAt(uow) / 1000n);
     expect(await search({ ...ordersOnly, fromMs: msAt(6), toMs: msAt(9) })).toEqual(['6', '7', '8', '9']);
+    expect(await search({ ...ordersOnly, fromMs: msAt(38) }, 'newest', 1)).toEqual(['40', '39', '38']);
+    expect(await search({ fromMs: msAt(40) + 3_600_000 })).toEqual([]);
     expect(await search({ key: '3' })).toEqual(['3']);
     expect(await search({ key: '"a, 20",1' })).toEqual(['"a, 20", 1']);
     expect(await search({ key: '"a, 20"' })).toEqual(['"a, 20", 1']);

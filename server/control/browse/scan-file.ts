@@ -1,6 +1,6 @@
 import { isChange, type Operation, readTimeMs, RecordKind } from '@/server/changes/block';
 import { BlockCursor, NO_ROW, type Uow } from '@/server/changes/block-cursor';
-import { CELL_HEADER_BYTES, cellOffsets, locateCells, Tag } from '@/server/changes/row';
+import { CELL_HEADER_BYTES, cellEnd, ROW_HEADER_BYTES, Tag } from '@/server/changes/row';
 import { qualifiedName, type TableShape } from '@/server/changes/table';
 import { LogFileReader } from '@/server/log/file-reader';
 import type { LogFiles } from '@/server/log/files';
@@ -114,15 +114,15 @@ function matcherFor(shape: TableShape, { tables, key }: ChangeFilter): (change: 
   const columns = keyColumnsOf(shape);
   const wanted = parseKey(key, columns.length).map((value) => Buffer.from(value));
   if (wanted.length > columns.length) return () => false;
-  const cells = cellOffsets(shape.columns.length);
   const hasKey = (bytes: Buffer, row: number) => {
     if (row === NO_ROW) return false;
-    locateCells(bytes, row, cells);
     for (let part = 0; part < wanted.length; part++) {
       const value = wanted[part]!;
-      const start = cells[columns[part]!]! + CELL_HEADER_BYTES;
-      if (bytes[start - CELL_HEADER_BYTES] !== Tag.Value || cells[columns[part]! + 1] !== start + value.length)
-        return false;
+      // Keys come early in a row and nearly every row fails on the first part, so the other cells are not located.
+      let cell = row + ROW_HEADER_BYTES;
+      for (let skipped = columns[part]!; skipped > 0; skipped--) cell = cellEnd(bytes, cell);
+      const start = cell + CELL_HEADER_BYTES;
+      if (bytes[cell] !== Tag.Value || cellEnd(bytes, cell) !== start + value.length) return false;
       for (let at = value.length; at--;) if (bytes[start + at] !== value[at]) return false;
     }
     return true;

@@ -4,7 +4,7 @@ import { type Actor, authorize } from '@/server/control/actor';
 import { audit } from '@/server/control/audit';
 import { type OpenedGroup, requireGroup } from '@/server/control/groups';
 import { logOf } from '@/server/control/hosts/logs';
-import { metadata } from '@/server/control/metadata';
+import { metadata, type Prisma } from '@/server/control/metadata';
 import { PAGE_SIZE } from '@/server/control/views/paging';
 import { TailraceError } from '@/server/errors';
 import { TableIndex } from '@/server/schemas/table-pattern';
@@ -87,20 +87,26 @@ export async function findChanges(
   const step = order === 'oldest' ? 1 : -1;
   const near = (ms: number | undefined, sign: number) =>
     ms === undefined ? undefined : new Date(ms + sign * CLOCK_SLACK_MS);
-  const inTime = {
-    changes: { gt: 0 },
-    lastCommitAt: { gte: near(filter.fromMs, -1) },
-    firstCommitAt: { lte: near(filter.toMs, 1) },
-  };
+  const inTime = { lastCommitAt: { gte: near(filter.fromMs, -1) }, firstCommitAt: { lte: near(filter.toMs, 1) } };
+  // An open file's entry lags behind what it holds.
+  const openOr = (closed: Prisma.LogFileWhereInput) => ({
+    groupName: group.row.name,
+    OR: [{ closedAt: null }, closed],
+  });
+  // An index gives this. Without it, a search in order reads the whole entry of every file at another time.
+  const span =
+    file === undefined && (filter.fromMs ?? filter.toMs) !== undefined
+      ? await logFile.aggregate({ where: openOr(inTime), _min: { number: true }, _max: { number: true } })
+      : undefined;
+  const inSpan = span && { number: { gte: span._min.number ?? 0, lte: span._max.number ?? 0 } };
   const changes: FoundChange[] = [];
 
   for (let from = resumedFile; ;) {
     const entries = await logFile.findMany({
-      // An open file's entry lags behind what it holds.
       where: {
-        groupName: group.row.name,
+        ...openOr({ ...inTime, changes: { gt: 0 } }),
         number: { equals: file, [step > 0 ? 'gte' : 'lte']: from },
-        OR: [{ closedAt: null }, inTime],
+        AND: inSpan,
       },
       orderBy: { number: step > 0 ? 'asc' : 'desc' },
       select: { number: true, closedAt: true, tables: filter.tables !== undefined },
