@@ -11,14 +11,7 @@ import { requireWorker } from '@/server/control/workers/identity';
 import { TailraceError } from '@/server/errors';
 import { alertLimits, channelConfig } from '@/server/schemas/alerts';
 import { name } from '@/server/schemas/common';
-
-const worker = {
-  name: text,
-  kind: z
-    .enum(['logger', 'extraction', 'publisher'])
-    .optional()
-    .describe('Needed only where a group and an application share a name'),
-};
+import { worker } from './workers';
 
 export const monitoringOperations = {
   'GET /workers/{name}/series': operation({

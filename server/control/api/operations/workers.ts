@@ -6,7 +6,8 @@ import { waitFor } from '@/server/control/wait';
 import { reloadTables } from '@/server/control/tokens/reload';
 import { restartWorker, stopWorker } from '@/server/control/workers/commands';
 
-const worker = {
+/** The input that names a worker. */
+export const worker = {
   name: text,
   kind: z
     .enum(['logger', 'extraction', 'publisher'])
