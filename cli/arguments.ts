@@ -10,6 +10,11 @@ export function parseSeconds(text: string): number {
   throw new InvalidArgumentError('Give a number of seconds.');
 }
 
+export function parseWholeNumber(text: string): number {
+  if (/^[1-9]\d{0,14}$/.test(text)) return Number(text);
+  throw new InvalidArgumentError('Give a whole number from 1.');
+}
+
 /** The command that holds others, such as `logger` for `logger run`. It is made on first use. */
 export function family(program: Command, name: keyof typeof FAMILIES): Command {
   return (

@@ -1,5 +1,6 @@
 import { once } from 'node:events';
 import type { Command } from 'commander';
+import { type Check, describeCheck } from '@/server/checks';
 
 /** Users' text must not drive the terminal. */
 export function printable(text: string): string {
@@ -20,6 +21,11 @@ export async function write(text: string | Buffer): Promise<void> {
 export async function print(command: Command, data: unknown, text?: () => string): Promise<void> {
   if (command.optsWithGlobals<{ json?: boolean }>().json) await write(`${JSON.stringify(data)}\n`);
   else if (text) await write(`${printable(text())}\n`);
+}
+
+/** A check that did not pass, with its fix. */
+export function describeFault(found: Check & { subject: string }): string {
+  return `${found.result === 'failed' ? 'Failed' : 'Warning'}: ${found.subject}: ${describeCheck(found)}`;
 }
 
 export function table(rows: string[][]): string {

@@ -1,10 +1,9 @@
 import { type Command, Option } from 'commander';
 import { family } from '@/cli/arguments';
 import { confirm, passwordFrom, readText, YES } from '@/cli/input';
-import { print, say, table } from '@/cli/output';
+import { describeFault, print, say, table } from '@/cli/output';
 import { Progress } from '@/cli/progress';
 import { formatBytes, plural } from '@/components/format';
-import { describeCheck } from '@/server/checks';
 import { localActor } from '@/server/control/actor';
 import type { ApplyOptions } from '@/server/control/config/apply';
 import { hasFailed, type Plan } from '@/server/control/config/changes';
@@ -110,6 +109,6 @@ function describeChanges({ changes }: Plan): string {
 
 function sayChecks({ checks }: Plan, results: string[]): void {
   for (const found of checks.filter(({ result }) => results.includes(result))) {
-    say(`${found.result === 'failed' ? 'Failed' : 'Warning'}: ${found.subject}: ${describeCheck(found)}\n`);
+    say(`${describeFault(found)}\n`);
   }
 }

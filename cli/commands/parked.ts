@@ -1,23 +1,19 @@
-import { type Command, InvalidArgumentError } from 'commander';
+import type { Command } from 'commander';
+import { parseWholeNumber } from '@/cli/arguments';
 import { print, say } from '@/cli/output';
 import { plural } from '@/components/format';
 import { localActor } from '@/server/control/actor';
 import type { ParkedRow } from '@/server/control/parked-rows';
 import { TailraceError } from '@/server/errors';
 
-function parseNumber(text: string): number {
-  if (/^[1-9]\d{0,14}$/.test(text)) return Number(text);
-  throw new InvalidArgumentError('Give a whole number from 1.');
-}
-
-const parseRows = (text: string, earlier: number[] = []) => [...earlier, parseNumber(text)];
+const parseRows = (text: string, earlier: number[] = []) => [...earlier, parseWholeNumber(text)];
 
 export function addParkedCommands(program: Command): void {
   const family = program.command('parked').description("Work with the rows that an extraction's target refused");
   family
     .command('list <name>')
     .description('Show the parked rows, with the reason and the changes that wait')
-    .option('--page <number>', 'the page to show', parseNumber)
+    .option('--page <number>', 'the page to show', parseWholeNumber)
     .action(async (name: string, options: { page?: number }, command: Command) => {
       const { listParkedRows } = await import('@/server/control/parked-rows');
       const { items: rows, total, page, pageCount } = await listParkedRows(localActor(), name, options.page);

@@ -1,11 +1,12 @@
 import { copyFile, writeFile } from 'node:fs/promises';
 import { type Command, Option } from 'commander';
-import { family } from '@/cli/arguments';
+import { family, parseWholeNumber } from '@/cli/arguments';
 import { confirm, readText, YES } from '@/cli/input';
 import { print, say, table } from '@/cli/output';
 import { formatCount, plural } from '@/components/format';
 import { localActor } from '@/server/control/actor';
 import type { TableMove } from '@/server/control/tokens/move';
+import type { WorkerId } from '@/server/control/workers/identity';
 import { TailraceError } from '@/server/errors';
 import type { MoveRequest } from '@/server/schemas/token-place';
 
@@ -35,7 +36,7 @@ export function addTokenCommands(program: Command): void {
   tokens
     .command('history <name>')
     .description("List the latest moves of an application's tokens")
-    .option('--before <id>', 'list older entries than this one', Number)
+    .option('--before <id>', 'list older entries than this one', parseWholeNumber)
     .action(async (name: string, { before }: { before?: number }, command: Command) => {
       await (await import('@/server/control/applications')).requireApplication(name);
       const { items } = await (
@@ -59,8 +60,8 @@ export function addTokenCommands(program: Command): void {
     .description("Move an application's tokens back or forward. Without tables, all of them")
     .option('--time <time>', 'to the first UOW at or after this time, such as "2027-01-31 14:30Z"')
     .option('--uow <id>', 'to the start of this UOW')
-    .option('--history <id>', 'to this entry of the token history', Number)
-    .option('--log-file <number>', 'to the start of this log file', Number)
+    .option('--history <id>', 'to this entry of the token history', parseWholeNumber)
+    .option('--log-file <number>', 'to the start of this log file', parseWholeNumber)
     .option('--current', 'to the end of the source log')
     .option('--oldest', 'to the oldest logged change')
     .option('-f, --file <file>', 'as a restart token file says')
@@ -86,6 +87,8 @@ async function requestOf(options: SetOptions, tables: string[]): Promise<MoveReq
       'Add --help to see the places.',
     );
   }
+  if (options.cold && key !== 'file')
+    throw new TailraceError('bad-config', '--cold goes only with a token file.', 'Leave it out, or give -f FILE.');
   if (key === 'file') return { file: await readTokenFile(options.file!), start: options.cold ? 'cold' : 'warm' };
   const [{ parseConfig }, { place }] = await Promise.all([
     import('@/server/control/config/document'),
@@ -133,12 +136,25 @@ export function addStartOptions(command: Command): Command {
     .option('--token-file <file>', 'a restart token file, which is emptied once it has been taken up');
 }
 
+/** A run that is going to be refused must not move tokens first. */
+async function requireRunnable({ kind, name }: WorkerId): Promise<void> {
+  const { fitsHere, placementOf, wrongHost } = await import('@/server/control/hosts/placement');
+  const { requireWorker } = await import('@/server/control/workers/identity');
+  const { isHeld, readWorker } = await import('@/server/control/workers/lease');
+  const worker = await requireWorker(name, kind);
+  const placement = await placementOf(worker);
+  if (placement && !fitsHere(placement)) throw await wrongHost(worker, placement);
+  const holder = await readWorker(worker);
+  if (holder && isHeld(holder)) throw (await import('@/workers/foreground')).alreadyRunning(worker, holder);
+}
+
 /** Does what comes before an application's run. Returns false if that is all there is to do. */
 export async function prepareStart(
   command: Command,
-  name: string,
+  worker: WorkerId,
   { start = 'warm', tokenFile }: StartOptions,
 ): Promise<boolean> {
+  const { name } = worker;
   if (start === 'recover') {
     const recovered = await (await import('@/server/control/tokens/print')).recoverTokens(localActor(), name);
     if (tokenFile) await writeFile(tokenFile, recovered.file);
@@ -146,6 +162,7 @@ export async function prepareStart(
     return false;
   }
   if (start === 'warm' && tokenFile === undefined) return true;
+  await requireRunnable(worker);
   const file = tokenFile === undefined ? '' : await readTokenFile(tokenFile);
   const moves = await (await import('@/server/control/tokens/move')).moveTokens(localActor(), name, { file, start });
   if (moves.length > 0) say(`Moved the tokens of ${plural(moves.length, 'table')}.`);

@@ -1,8 +1,7 @@
 import { resolve } from 'node:path';
 import type { Command } from 'commander';
-import { print, say, table } from '@/cli/output';
+import { describeFault, print, say, table } from '@/cli/output';
 import { plural } from '@/components/format';
-import { describeCheck } from '@/server/checks';
 import { localActor } from '@/server/control/actor';
 import { TailraceError } from '@/server/errors';
 
@@ -64,10 +63,7 @@ export function addUpkeepCommands(program: Command): void {
         const own = checks.filter((found) => found.subject === subject);
         return [subject, `${own.filter(({ result }) => result === 'passed').length} of ${own.length} passed`];
       });
-      const details = faults.map(
-        (found) => `${found.result === 'failed' ? 'Failed' : 'Warning'}: ${found.subject}: ${describeCheck(found)}`,
-      );
-      await print(command, { checks }, () => [table(subjects), ...details].join('\n\n'));
+      await print(command, { checks }, () => [table(subjects), ...faults.map(describeFault)].join('\n\n'));
       if (faults.some(({ result }) => result === 'failed')) process.exitCode = 1;
       if (bundle === undefined) return;
       const { writeSupportBundle } = await import('@/server/control/doctor/bundle');

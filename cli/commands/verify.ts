@@ -1,5 +1,5 @@
-import { type Command, InvalidArgumentError } from 'commander';
-import { parseSeconds } from '@/cli/arguments';
+import type { Command } from 'commander';
+import { parseSeconds, parseWholeNumber } from '@/cli/arguments';
 import { print, say, table } from '@/cli/output';
 import { Progress } from '@/cli/progress';
 import { stopSignal } from '@/cli/signals';
@@ -13,7 +13,7 @@ import { type Cutover, cutoverRequest, DIFFERENCES, type Outcome, unmended } fro
 const THROTTLE = [
   '--rows-per-second <n>',
   'read at most this many rows a second from each database',
-  parseRate,
+  parseWholeNumber,
 ] as const;
 
 interface VerifyOptions {
@@ -62,11 +62,6 @@ export function addVerifyCommands(program: Command): void {
       say(`${name} is cut over and stopped. Applications may now write to its target.`);
       if (cutover.reverse) say(`${cutover.reverse} carries their changes back, under \`tailrace start\`.`);
     });
-}
-
-function parseRate(text: string): number {
-  if (/^[1-9]\d*$/.test(text)) return Number(text);
-  throw new InvalidArgumentError('Give a whole number of rows, from 1.');
 }
 
 async function follow(job: Job, command: Command): Promise<Outcome> {

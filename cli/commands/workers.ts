@@ -76,7 +76,7 @@ function addRun(command: Command, kind: WorkerKind, untilEndMeans: string): void
     .description(`Run one ${kind === 'logger' ? 'Logger' : kind} in the foreground`)
     .option('--until-end', untilEndMeans)
     .action(async (name: string, { untilEnd = false, ...options }: StartOptions & { untilEnd?: boolean }) => {
-      if (!(await prepareStart(command, name, options))) return;
+      if (!(await prepareStart(command, { kind, name }, options))) return;
       const stop = stopSignal();
       const { runInForeground } = await import('@/workers/foreground');
       const progress = new Progress();

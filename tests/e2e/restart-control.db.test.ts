@@ -33,6 +33,12 @@ describe.skipIf(missing('postgres-18'))('restart control', () => {
       stderr: expect.stringContaining('zone'),
     });
 
+    for (const faulty of [
+      ['set', 'copy', '--oldest', '--cold', '--yes'],
+      ['history', 'copy', '--before', 'last'],
+    ])
+      expect(await tailrace.attempt('tokens', ...faulty)).toMatchObject({ code: 2 });
+
     await target.run('DELETE FROM a WHERE id <= 2', 'DELETE FROM b');
     expect(await tailrace.run('tokens', 'set', 'copy', 'a', '--time', time, '--yes')).toMatch(/public\.a .* 5 +0\n/);
     expect(await flow.catchUp()).toMatchObject({ code: 0 });
@@ -86,6 +92,25 @@ describe.skipIf(missing('postgres-18'))('restart control', () => {
       ...refused(/not from the source of shop/),
       left: otherServer,
     });
+  });
+
+  test('a run that is refused moves no token', async () => {
+    const flow = await createFlow(TABLES);
+    const { tailrace } = flow;
+    await flow.apply({}, { initialLoad: false });
+    await flow.source.run(both(1));
+    tailrace.start();
+    await tailrace.wait('copy');
+
+    expect(await tailrace.attempt('extract', 'run', 'copy', '--start', 'cold')).toMatchObject({
+      code: 1,
+      stderr: expect.stringContaining('already running'),
+    });
+    expect(await tailrace.attempt('publish', 'run', 'copy', '--start', 'cold')).toMatchObject({
+      code: 2,
+      stderr: expect.stringContaining('no publisher copy'),
+    });
+    expect(await tailrace.run('tokens', 'history', 'copy')).not.toMatch(/move/);
   });
 
   test('a fresh target is replayed up to a moment, and a target that lost its tokens stops', async () => {
