@@ -27,6 +27,7 @@ test('hosts are listed with their work, and one that is gone can be forgotten', 
     await listener.stop();
     await expect(rowOf('etl-2')).toContainText('Stopped');
     await expect(rowOf('etl-1').getByRole('link')).toHaveText(['shop Logger', 'shop']);
+    await expect(page.getByRole('row').filter({ hasText: 'This console' })).toContainText('etl-1');
     await inspect(page, 'hosts');
 
     await page.getByRole('button', { name: 'Forget etl-2' }).click();

@@ -2,7 +2,7 @@ import { Server } from 'lucide-react';
 import { requireActor } from '@/app/auth';
 import { AutoRefresh } from '@/components/auto-refresh';
 import { Badge } from '@/components/badge';
-import { TextLink } from '@/components/button';
+import { LinkButton } from '@/components/button';
 import { type Column, DataTable } from '@/components/data-table';
 import { EmptyState } from '@/components/empty-state';
 import { capitalize, formatBytes, withQuery } from '@/components/format';
@@ -10,24 +10,28 @@ import { ForgetHost } from '@/components/hosts/forget-host';
 import { PageHeader } from '@/components/page-header';
 import { workerPath } from '@/components/paths';
 import { Time } from '@/components/time';
-import { hasManyHosts } from '@/server/control/hosts/this-host';
+import { hasManyHosts, hostName } from '@/server/control/hosts/this-host';
 import { type HostView, listHosts } from '@/server/control/hosts/views';
 import { hasRole } from '@/server/schemas/roles';
 
 export const metadata = { title: 'Hosts' };
 
 const TONES = { running: 'good', stopped: 'neutral', lost: 'bad' } as const;
+const KINDS = { logger: 'Logger', extraction: 'extraction', publisher: 'publisher' };
 
-function Links({ links }: { links: [href: string, text: string][] }) {
+/** Boxed, since names in a row of plain links run together. */
+function Links({ links }: { links: { href: string; name: string; kind?: string }[] }) {
   if (links.length === 0) return <span className="text-muted">None</span>;
   return (
-    <span className="flex flex-wrap gap-x-3">
-      {links.map(([href, text]) => (
-        <TextLink key={href} href={href}>
-          {text}
-        </TextLink>
+    <ul className="flex flex-wrap gap-1.5">
+      {links.map(({ href, name, kind }) => (
+        <li key={href} className="flex">
+          <LinkButton small href={href}>
+            {name} {kind && <span className="font-normal text-muted">{kind}</span>}
+          </LinkButton>
+        </li>
       ))}
-    </span>
+    </ul>
   );
 }
 
@@ -36,48 +40,56 @@ const columns: Column<HostView>[] = [
     title: 'Name',
     cell: ({ name, address }) => (
       <>
-        <span className="font-medium">{name}</span>
-        {address && <code className="block text-xs text-muted">{address}</code>}
+        <span className="font-medium">{name}</span>{' '}
+        {hasManyHosts() && name === hostName() && <Badge>This console</Badge>}
+        {address && <code className="block text-xs/5 text-muted">{address}</code>}
       </>
     ),
   },
   {
-    title: 'State',
-    cell: ({ state }) => (
-      <Badge tone={TONES[state]} dot>
-        {capitalize(state)}
-      </Badge>
+    title: 'State, since (UTC)',
+    cell: ({ state, startedAt, seenAt }) => (
+      <>
+        <Badge tone={TONES[state]} dot>
+          {capitalize(state)}
+        </Badge>
+        <span className="block text-xs/5">
+          <Time iso={state === 'running' ? startedAt : seenAt} />
+        </span>
+      </>
     ),
   },
-  {
-    title: 'Since (UTC)',
-    cell: ({ state, startedAt, seenAt }) => <Time iso={state === 'running' ? startedAt : seenAt} />,
-  },
-  { title: 'Release', cell: ({ version }) => version },
   {
     title: 'Workers',
     fills: true,
     cell: ({ workers }) => (
       <Links
-        links={workers.map((worker) => [
-          workerPath(worker),
-          worker.kind === 'logger' ? `${worker.name} Logger` : worker.name,
-        ])}
+        links={workers.map((worker) => ({ href: workerPath(worker), name: worker.name, kind: KINDS[worker.kind] }))}
       />
     ),
   },
   {
-    title: 'Log files',
+    title: 'Log files of',
     cell: ({ logs, sharesLogsWith }) => (
-      <>
-        <Links links={logs.map((group) => [`/cdct${withQuery({ group })}`, group])} />
+      <div className="w-max max-w-48">
+        <Links links={logs.map((group) => ({ href: `/cdct${withQuery({ group })}`, name: group }))} />
         {sharesLogsWith.length > 0 && (
-          <span className="block text-xs text-muted">Shared with {sharesLogsWith.join(', ')}</span>
+          <p className="text-xs/5 whitespace-normal text-muted">Shared with {sharesLogsWith.join(', ')}</p>
         )}
+      </div>
+    ),
+  },
+  {
+    title: 'Free disk',
+    numeric: true,
+    cell: ({ freeBytes, totalBytes }) => (
+      <>
+        {formatBytes(freeBytes)}
+        <span className="block text-xs/5 text-muted">of {formatBytes(totalBytes)}</span>
       </>
     ),
   },
-  { title: 'Free disk', numeric: true, cell: ({ freeBytes }) => formatBytes(freeBytes) },
+  { title: 'Release', cell: ({ version }) => version },
 ];
 
 const buttons: Column<HostView> = {
