@@ -18,6 +18,11 @@ export function wholeNumber(text: string | undefined): number | undefined {
   return text !== undefined && /^\d+$/.test(text) && Number(text) < 2 ** 31 ? Number(text) : undefined;
 }
 
+/** The place in a history that `SlicePager` has put in the query string. */
+export function cursorOf({ before, after }: Query) {
+  return { before: wholeNumber(before), after: wholeNumber(after) };
+}
+
 /** PostgreSQL refuses even to compare with a NUL. */
 function storable(text = ''): string {
   return text.replaceAll('\0', '\uFFFD');

@@ -1,4 +1,4 @@
-import { LoaderCircle } from 'lucide-react';
+import { Download, LoaderCircle } from 'lucide-react';
 import Link from 'next/link';
 import type { ComponentProps } from 'react';
 
@@ -15,7 +15,7 @@ export interface ButtonLook {
   small?: boolean;
 }
 
-function classOf({ variant = 'plain', small }: ButtonLook, extra = ''): string {
+export function buttonClass({ variant = 'plain', small }: ButtonLook, extra = ''): string {
   return `${variants[variant]} ${small ? 'h-7 px-2 text-xs' : ''} ${extra}`;
 }
 
@@ -28,7 +28,7 @@ export function Button({ variant, small, pending, className = '', onClick, child
       type="button"
       aria-disabled={pending || undefined}
       onClick={pending ? (event) => event.preventDefault() : onClick}
-      className={classOf({ variant, small }, `${pending ? '[&>svg:not(:first-child)]:hidden' : ''} ${className}`)}
+      className={buttonClass({ variant, small }, `${pending ? '[&>svg:not(:first-child)]:hidden' : ''} ${className}`)}
       {...rest}
     >
       {pending && <LoaderCircle className="animate-spin" />}
@@ -38,7 +38,16 @@ export function Button({ variant, small, pending, className = '', onClick, child
 }
 
 export function LinkButton({ variant, small, className, ...rest }: ButtonLook & ComponentProps<typeof Link>) {
-  return <Link prefetch={false} className={classOf({ variant, small }, className)} {...rest} />;
+  return <Link prefetch={false} className={buttonClass({ variant, small }, className)} {...rest} />;
+}
+
+/** A link, since the browser streams it to a file. */
+export function DownloadButton({ small, children, ...link }: Pick<ButtonLook, 'small'> & ComponentProps<'a'>) {
+  return (
+    <a download className={buttonClass({ small })} {...link}>
+      <Download /> {children}
+    </a>
+  );
 }
 
 export function TextLink({ className = '', ...rest }: ComponentProps<typeof Link>) {

@@ -2,8 +2,6 @@ import { CircleAlert, CircleCheck, Info, TriangleAlert } from 'lucide-react';
 import type { ReactNode } from 'react';
 import { Fix } from './fix';
 
-export { Fix };
-
 const tones = {
   info: { icon: Info, box: 'bg-accent-soft', mark: 'text-accent' },
   good: { icon: CircleCheck, box: 'bg-good-soft', mark: 'text-good' },

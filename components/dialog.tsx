@@ -75,6 +75,31 @@ export function FormDialog(props: TriggerProps & FormProps & Pick<DialogProps, '
   );
 }
 
+interface RemoveProps extends Pick<TriggerProps, 'variant' | 'small' | 'disabled'>, Pick<FormProps, 'refresh'> {
+  verb?: string;
+  subject: string;
+  action: () => unknown;
+  /** What follows from it. */
+  children: ReactNode;
+}
+
+/** Asks before it does away with `subject`. It looks as befits a table's row, unless told otherwise. */
+export function RemoveButton({ verb = 'Remove', subject, action, ...rest }: RemoveProps) {
+  return (
+    <FormDialog
+      small
+      variant="quiet"
+      label={verb}
+      name={`${verb} ${subject}`}
+      title={`${verb} ${subject}?`}
+      submit={verb}
+      submitVariant="danger"
+      onSubmit={action}
+      {...rest}
+    />
+  );
+}
+
 /** A button that acts at once. An error opens in a dialog. */
 export function ActionButton({ label, name, action, ...look }: TriggerProps & { action: () => unknown }) {
   const { run, pending, problem, dismiss } = useAction();

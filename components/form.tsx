@@ -18,20 +18,28 @@ export interface FormProps {
   children?: ReactNode;
 }
 
-export function Form({ submit, submitVariant = 'primary', onSubmit, refresh, buttons, children }: FormProps) {
-  const { run, pending, problem } = useAction({ refresh });
+/** A form with no button or state of its own, which the page's script submits. */
+export function BareForm({ onSubmit, ...rest }: Pick<FormProps, 'onSubmit' | 'children'> & { className: string }) {
   return (
     <form
       // Until the page's script runs, a submit must not put a password in the address.
       method="post"
-      className="space-y-4"
       onSubmit={(event) => {
         event.preventDefault();
+        // A dialog's form may lie inside another.
         event.stopPropagation();
         const data = new FormData(event.currentTarget);
-        if (!pending) run(() => onSubmit(Object.fromEntries(data) as Record<string, string>, data));
+        onSubmit(Object.fromEntries(data) as Record<string, string>, data);
       }}
-    >
+      {...rest}
+    />
+  );
+}
+
+export function Form({ submit, submitVariant = 'primary', onSubmit, refresh, buttons, children }: FormProps) {
+  const { run, pending, problem } = useAction({ refresh });
+  return (
+    <BareForm className="space-y-4" onSubmit={(values, data) => pending || run(() => onSubmit(values, data))}>
       {children}
       <ProblemNote problem={problem} />
       <div className="flex flex-wrap justify-end gap-2 pt-1">
@@ -40,6 +48,6 @@ export function Form({ submit, submitVariant = 'primary', onSubmit, refresh, but
           {submit}
         </Button>
       </div>
-    </form>
+    </BareForm>
   );
 }

@@ -25,3 +25,8 @@ export function withQuery(values: Record<string, string | number | undefined>): 
   const set = Object.entries(values).filter(([, value]) => value !== undefined && value !== '');
   return `?${new URLSearchParams(set.map(([name, value]) => [name, String(value)]))}`;
 }
+
+/** The lines of a text area that hold anything. */
+export function linesOf(text = ''): string[] {
+  return text.split(/\r?\n/).flatMap((line) => line.trim() || []);
+}

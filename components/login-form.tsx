@@ -5,6 +5,7 @@ import { useState, useTransition } from 'react';
 import { Button } from './button';
 import { Callout } from './callout';
 import { TextField } from './fields';
+import { BareForm } from './form';
 import { plural } from './format';
 
 const UNAVAILABLE = 'The login could not be checked. See whether “tailrace start” is running, and what it prints.';
@@ -50,12 +51,9 @@ export function LoginForm({ destination, error, singleSignOnAt }: Props) {
     else location.assign(new URL(`/login?${new URLSearchParams({ next: destination })}`, singleSignOnAt));
   };
   return (
-    <form
-      method="post"
+    <BareForm
       className="space-y-4"
-      onSubmit={(event) => {
-        event.preventDefault();
-        const { username, password } = Object.fromEntries(new FormData(event.currentTarget)) as Record<string, string>;
+      onSubmit={({ username, password }) => {
         setRefusal(undefined);
         startTransition(async () => setRefusal(await logInWithPassword(username!, password!, destination)));
       }}
@@ -88,6 +86,6 @@ export function LoginForm({ destination, error, singleSignOnAt }: Props) {
       >
         Log in
       </Button>
-    </form>
+    </BareForm>
   );
 }

@@ -16,6 +16,14 @@ export function logFilePath(group: string, number: number): string {
   return `/cdct/${encodeURIComponent(group)}/${number}`;
 }
 
+export function workflowPath(name: string): string {
+  return `/workflows/${encodeURIComponent(name)}`;
+}
+
+export function runPath(id: number): string {
+  return `/runs/${id}`;
+}
+
 export function changesPath(search: { group: string; table?: string; key?: string; file?: number }): string {
   return `/changes${withQuery(search)}`;
 }

@@ -41,8 +41,3 @@ export function RoleField({ upTo = 'admin', ...select }: RoleFieldProps) {
     />
   );
 }
-
-/** The lines of a text area that hold anything. */
-export function linesOf(text = ''): string[] {
-  return text.split(/\r?\n/).flatMap((line) => line.trim() || []);
-}

@@ -4,10 +4,10 @@ import { api } from '@/components/api';
 import { CodeBlock } from '@/components/code-block';
 import { FormDialog } from '@/components/dialog';
 import { SelectField, TextAreaField, TextField } from '@/components/fields';
+import { linesOf } from '@/components/format';
 import type { SingleSignOn } from '@/server/control/access/single-sign-on';
 import type { AllowedFolders } from '@/server/schemas/access';
 import { type Role, ROLE_TITLES, roles } from '@/server/schemas/roles';
-import { linesOf } from './fields';
 
 export function EditFolders({ folders }: { folders: AllowedFolders }) {
   return (

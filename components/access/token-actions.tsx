@@ -5,7 +5,7 @@ import { useState } from 'react';
 import { api } from '@/components/api';
 import { Button } from '@/components/button';
 import { CodeBlock } from '@/components/code-block';
-import { Dialog, FormDialog } from '@/components/dialog';
+import { Dialog, FormDialog, RemoveButton } from '@/components/dialog';
 import { SelectField, TextField } from '@/components/fields';
 import type { Role } from '@/server/schemas/roles';
 import { RoleField } from './fields';
@@ -60,17 +60,8 @@ export function CreateToken({ upTo }: { upTo: Role }) {
 
 export function RevokeToken({ id, name }: { id: string; name: string }) {
   return (
-    <FormDialog
-      small
-      variant="quiet"
-      label="Revoke"
-      name={`Revoke ${name}`}
-      title={`Revoke ${name}?`}
-      submit="Revoke"
-      submitVariant="danger"
-      onSubmit={() => api('DELETE /api-tokens/{id}', { id })}
-    >
+    <RemoveButton verb="Revoke" subject={name} action={() => api('DELETE /api-tokens/{id}', { id })}>
       <p>Whatever uses this token is refused from its next request.</p>
-    </FormDialog>
+    </RemoveButton>
   );
 }

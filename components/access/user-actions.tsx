@@ -2,7 +2,7 @@
 
 import { Plus } from 'lucide-react';
 import { api } from '@/components/api';
-import { ActionButton, FormDialog } from '@/components/dialog';
+import { ActionButton, FormDialog, RemoveButton } from '@/components/dialog';
 import { TextField } from '@/components/fields';
 import type { UserSummary } from '@/server/control/users';
 import type { Role } from '@/server/schemas/roles';
@@ -66,18 +66,10 @@ export function UserActions({ user, roleIsFixed }: { user: UserSummary; roleIsFi
         name={`${disabled ? 'Enable' : 'Disable'} ${name}`}
         action={() => api('PATCH /users/{name}', { name, disabled: !disabled })}
       />
-      <FormDialog
-        {...look}
-        label="Remove"
-        name={`Remove ${name}`}
-        title={`Remove ${name}?`}
-        submit="Remove"
-        submitVariant="danger"
-        onSubmit={() => api('DELETE /users/{name}', { name })}
-      >
+      <RemoveButton subject={name} action={() => api('DELETE /users/{name}', { name })}>
         <p>Their sessions and API tokens end at once. The audit log keeps what they did.</p>
         {user.singleSignOn && <p>They can come back through single sign-on. To keep them out, disable them instead.</p>}
-      </FormDialog>
+      </RemoveButton>
     </div>
   );
 }

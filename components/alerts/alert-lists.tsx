@@ -2,21 +2,20 @@ import { CircleAlert } from 'lucide-react';
 import type { Query } from '@/app/query';
 import { Badge } from '@/components/badge';
 import { TextLink } from '@/components/button';
-import { Fix } from '@/components/callout';
 import { DataTable } from '@/components/data-table';
+import { Fix } from '@/components/fix';
 import { formatDuration } from '@/components/format';
 import { SlicePager } from '@/components/pager';
-import { workerPath } from '@/components/paths';
+import { workerPath, workflowPath } from '@/components/paths';
 import { Time } from '@/components/time';
-import { workflowPath } from '@/components/workflows/run-parts';
 import type { AlertView } from '@/server/control/alerts/views';
 import type { Slice } from '@/server/control/views/paging';
 import { CONDITIONS } from '@/server/schemas/alerts';
 
 function Subject({ subject }: { subject: string }) {
   const [kind, name] = subject.split(' ') as [string, string];
-  if (kind === 'host') return subject;
-  return <TextLink href={kind === 'workflow' ? workflowPath(name) : workerPath({ kind, name })}>{subject}</TextLink>;
+  const href = kind === 'host' ? '/hosts' : kind === 'workflow' ? workflowPath(name) : workerPath({ kind, name });
+  return <TextLink href={href}>{subject}</TextLink>;
 }
 
 export function FiringAlerts({ alerts }: { alerts: AlertView[] }) {

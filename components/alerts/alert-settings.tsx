@@ -3,7 +3,7 @@
 import { Check, Plus, Send } from 'lucide-react';
 import { useState } from 'react';
 import { api } from '@/components/api';
-import { ActionButton, FormDialog } from '@/components/dialog';
+import { ActionButton, FormDialog, RemoveButton } from '@/components/dialog';
 import { CheckboxField, SelectField, TextField } from '@/components/fields';
 import type { ChannelView } from '@/server/control/alerts/views';
 import { type AlertLimits, CONDITIONS, conditions } from '@/server/schemas/alerts';
@@ -183,17 +183,8 @@ export function TestChannel({ name }: { name: string }) {
 
 export function RemoveChannel({ name }: { name: string }) {
   return (
-    <FormDialog
-      small
-      variant="quiet"
-      label="Remove"
-      name={`Remove ${name}`}
-      title={`Remove ${name}?`}
-      submit="Remove"
-      submitVariant="danger"
-      onSubmit={() => api('DELETE /alerts/channels/{name}', { name })}
-    >
+    <RemoveButton subject={name} action={() => api('DELETE /alerts/channels/{name}', { name })}>
       <p>Nothing more is sent to it, and its secrets are deleted.</p>
-    </FormDialog>
+    </RemoveButton>
   );
 }

@@ -3,7 +3,7 @@
 import { Check, Plus } from 'lucide-react';
 import { useState } from 'react';
 import { api } from '@/components/api';
-import { ActionButton, FormDialog } from '@/components/dialog';
+import { ActionButton, FormDialog, RemoveButton } from '@/components/dialog';
 import { ConnectionFields, createConnection, UrlFields } from './connection-fields';
 import { urlOf } from './connection-url';
 
@@ -60,18 +60,14 @@ export function ConnectionButtons({ name, template, used }: { name: string; temp
       >
         <EditFields template={template} />
       </FormDialog>
-      <FormDialog
-        small
+      <RemoveButton
+        variant="plain"
         disabled={used}
-        label="Remove"
-        name={`Remove ${name}`}
-        title={`Remove ${name}`}
-        submit="Remove"
-        submitVariant="danger"
-        onSubmit={() => api('DELETE /connections/{name}', { name })}
+        subject={name}
+        action={() => api('DELETE /connections/{name}', { name })}
       >
         <p>Nothing uses this connection. Its stored password is deleted with it.</p>
-      </FormDialog>
+      </RemoveButton>
     </div>
   );
 }

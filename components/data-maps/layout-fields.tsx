@@ -1,7 +1,7 @@
 'use client';
 
-import { ChevronRight } from 'lucide-react';
 import { useId, useState } from 'react';
+import { Disclosure } from '@/components/disclosure';
 import { SelectField, TextAreaField, TextField } from '@/components/fields';
 import type { RecordLayoutConfig } from '@/server/schemas/data-map';
 
@@ -78,17 +78,14 @@ export function LayoutFields<Layout extends RecordLayoutConfig>({ value, onChang
           <option key={name} value={name} />
         ))}
       </datalist>
-      <details className="group">
-        <summary className="flex w-fit cursor-pointer items-center gap-1 rounded-sm text-muted hover:text-ink">
-          <ChevronRight className="icon group-open:rotate-90" /> For compilers other than IBM’s
-        </summary>
-        <div className="grid gap-3 pt-3 @md:grid-cols-2">
+      <Disclosure title="For compilers other than IBM’s">
+        <div className="grid gap-3 @md:grid-cols-2">
           {choice('float')}
           {choice('byteOrder')}
           {choice('asciiSigns')}
           {choice('dependingOn')}
         </div>
-      </details>
+      </Disclosure>
     </div>
   );
 }

@@ -4,6 +4,7 @@ import type { ApiOutput } from '@/components/api';
 import { ProblemNote } from '@/components/callout';
 import { CodeBlock } from '@/components/code-block';
 import { type Column, DataTable } from '@/components/data-table';
+import { Disclosure } from '@/components/disclosure';
 import { formatCount, plural } from '@/components/format';
 
 type Result = ApiOutput<'POST /data-maps/test'>;
@@ -58,12 +59,9 @@ export function TrialResult({ result, source, yaml }: { result: Result; source?:
         columns={columns}
         footer={rows.length > SHOWN_FIELDS && `And ${formatCount(rows.length - SHOWN_FIELDS)} more.`}
       />
-      <details className="group">
-        <summary className="mb-2 flex w-fit cursor-pointer items-center gap-1 rounded-sm text-muted hover:text-ink">
-          <ChevronRight className="icon group-open:rotate-90" /> As YAML, for an extraction map
-        </summary>
+      <Disclosure title="As YAML, for an extraction map">
         <CodeBlock text={yaml} scrolls />
-      </details>
+      </Disclosure>
     </>
   );
 }

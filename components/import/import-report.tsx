@@ -1,4 +1,3 @@
-import { Download } from 'lucide-react';
 import type { ApiOutput } from '@/components/api';
 import { LinkButton } from '@/components/button';
 import { Callout } from '@/components/callout';
@@ -6,6 +5,7 @@ import { CodeBlock } from '@/components/code-block';
 import { DataTable } from '@/components/data-table';
 import { plural } from '@/components/format';
 import { Section } from '@/components/page-header';
+import { ConfigDownload } from '@/components/plans/config-download';
 import { OUTCOMES } from '@/server/schemas/import';
 
 export function ImportReport({ result }: { result: ApiOutput<'POST /import'> }) {
@@ -16,18 +16,7 @@ export function ImportReport({ result }: { result: ApiOutput<'POST /import'> }) 
         <Callout tone="warn">No PowerExchange settings were found in {skipped.join(', ')}.</Callout>
       )}
       <div className="grid items-start gap-5 lg:grid-cols-2">
-        <Section
-          title="tailrace.yaml"
-          actions={
-            <a
-              download="tailrace.yaml"
-              href={`data:application/yaml;charset=utf-8,${encodeURIComponent(yaml)}`}
-              className="button"
-            >
-              <Download /> Download
-            </a>
-          }
-        >
+        <Section title="tailrace.yaml" actions={<ConfigDownload yaml={yaml} label="Download" />}>
           {/* Its opening comment is what the section beside it says. */}
           <CodeBlock text={yaml.replace(/^(#.*\n)*\n?/, '')} />
         </Section>

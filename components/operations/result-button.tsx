@@ -10,7 +10,7 @@ export function ResultButton({
   wide,
   action,
 }: {
-  label: string;
+  label: ReactNode;
   title: string;
   wide?: boolean;
   action: () => Promise<ReactNode>;

@@ -7,7 +7,7 @@ import { DataTable } from '@/components/data-table';
 import { FormDialog } from '@/components/dialog';
 import { SelectField, TextAreaField, TextField } from '@/components/fields';
 import { Form } from '@/components/form';
-import { formatCount, plural } from '@/components/format';
+import { formatCount, linesOf, plural } from '@/components/format';
 import { Section } from '@/components/page-header';
 import { SequenceToken } from '@/components/token';
 
@@ -31,7 +31,7 @@ const PLACES = {
 type Kind = keyof typeof PLACES;
 const SHOWN_TABLES = 200;
 
-function moveOf(kind: Kind, { value = '', tables = '', file = '' }: Record<string, string>): Move {
+function moveOf(kind: Kind, { value = '', tables, file = '' }: Record<string, string>): Move {
   if (kind === 'warm' || kind === 'cold') return { file, start: kind };
   const to = {
     time: { time: value },
@@ -41,13 +41,7 @@ function moveOf(kind: Kind, { value = '', tables = '', file = '' }: Record<strin
     oldest: { oldest: true as const },
     current: { current: true as const },
   }[kind];
-  return {
-    to,
-    tables: tables
-      .split('\n')
-      .map((line) => line.trim())
-      .filter(Boolean),
-  };
+  return { to, tables: linesOf(tables) };
 }
 
 /** Moves an application's tokens, always by way of a preview. */

@@ -2,6 +2,7 @@ import { type LucideIcon, ScrollText } from 'lucide-react';
 import Link from 'next/link';
 import type { ReactNode } from 'react';
 import { WorkerStateBadge } from '@/components/badge';
+import { TextLink } from '@/components/button';
 import { kindFacts, withoutScheme } from '@/components/connection-kinds';
 import { capitalize, formatBytes, formatDuration, plural, withQuery } from '@/components/format';
 import { workerPath } from '@/components/paths';
@@ -23,9 +24,9 @@ export function SourceStep({ flow: { source, group, activeTables, logger } }: { 
       </dl>
       <Footer>
         <Address connection={source} />
-        <Link href={`/registrations${withQuery({ group })}`} prefetch={false} className="link shrink-0">
+        <TextLink href={`/registrations${withQuery({ group })}`} className="shrink-0">
           {plural(activeTables, 'table')}
-        </Link>
+        </TextLink>
       </Footer>
     </Step>
   );
@@ -43,9 +44,9 @@ export function LoggerStep({ flow: { group, logger, log }, rates }: { flow: Flow
       <WorkerFigures worker={logger} rates={rates} />
       <Footer>
         <span>{formatBytes(log.bytes)} on disk</span>
-        <Link href={`/cdct${withQuery({ group })}`} prefetch={false} className="link shrink-0">
+        <TextLink href={`/cdct${withQuery({ group })}`} className="shrink-0">
           {plural(log.files, 'log file')}
-        </Link>
+        </TextLink>
       </Footer>
     </Step>
   );
@@ -70,9 +71,9 @@ export function DeliveryStep({ delivery: { worker, target }, rates }: { delivery
           </span>
           <Address connection={target} />
         </span>
-        <Link href={`/tokens${withQuery({ application: worker.name })}`} prefetch={false} className="link shrink-0">
+        <TextLink href={`/tokens${withQuery({ application: worker.name })}`} className="shrink-0">
           Tokens
-        </Link>
+        </TextLink>
       </Footer>
     </Step>
   );

@@ -1,11 +1,13 @@
 'use client';
 
-import { Download, Upload } from 'lucide-react';
+import { Upload } from 'lucide-react';
 import { useState } from 'react';
 import { api } from '@/components/api';
 import { Button } from '@/components/button';
 import { Callout } from '@/components/callout';
 import { CheckboxField } from '@/components/fields';
+import { FileChooser } from '@/components/file-chooser';
+import { ConfigDownload } from './config-download';
 import { ReviewDialog } from './plan-review';
 
 const EXAMPLE = `connections:
@@ -33,24 +35,10 @@ export function ConfigEditor({ exported }: { exported: string }) {
           <label htmlFor="config" className="mr-auto font-mono text-xs font-medium">
             tailrace.yaml
           </label>
-          <label className="button h-7 cursor-pointer px-2 text-xs outline-offset-1 outline-accent has-focus-visible:outline-2">
+          <FileChooser small accept=".yaml,.yml" onChoose={(files) => void files?.[0]?.text().then(edit)}>
             <Upload /> Open a file
-            <input
-              type="file"
-              accept=".yaml,.yml"
-              className="sr-only"
-              onChange={({ target }) => void target.files?.[0]?.text().then(edit)}
-            />
-          </label>
-          {exported && (
-            <a
-              download="tailrace.yaml"
-              href={`data:application/yaml;charset=utf-8,${encodeURIComponent(exported)}`}
-              className="button h-7 px-2 text-xs"
-            >
-              <Download /> Export
-            </a>
-          )}
+          </FileChooser>
+          {exported && <ConfigDownload small yaml={exported} label="Export" />}
         </div>
         <textarea
           id="config"

@@ -2,6 +2,7 @@
 
 import { type ReactNode, useState } from 'react';
 import { Button } from '@/components/button';
+import { BareForm } from '@/components/form';
 import { type Proposal, ReviewDialog } from '@/components/plans/plan-review';
 
 interface Props {
@@ -19,14 +20,7 @@ export function ReviewedForm({ title, changed, proposal, note, onApplied, childr
   const [stage, setStage] = useState<'editing' | 'reviewing' | 'saved'>('editing');
   return (
     <>
-      <form
-        method="post"
-        className="space-y-5"
-        onSubmit={(event) => {
-          event.preventDefault();
-          setStage('reviewing');
-        }}
-      >
+      <BareForm className="space-y-5" onSubmit={() => setStage('reviewing')}>
         {children}
         <div
           className={`flex items-center justify-end gap-3 ${changed ? 'panel sticky bottom-3 py-2 pr-2 pl-4 shadow-lg' : ''}`}
@@ -38,7 +32,7 @@ export function ReviewedForm({ title, changed, proposal, note, onApplied, childr
             Review and save
           </Button>
         </div>
-      </form>
+      </BareForm>
       {stage === 'reviewing' && (
         <ReviewDialog
           title={title}

@@ -1,7 +1,7 @@
 'use client';
 
-import { ChevronRight } from 'lucide-react';
 import { parse, stringify } from 'yaml';
+import { Disclosure } from '@/components/disclosure';
 import { SelectField, TextAreaField, TextField } from '@/components/fields';
 import { messageOf } from '@/server/errors';
 import type { FieldSpec } from './field-specs';
@@ -25,12 +25,9 @@ export function SettingsFields({ fields, unfolded, ...state }: Props & { unfolde
   return (
     <div className="space-y-4">
       <Grid fields={main} {...state} />
-      <details className="group">
-        <summary className="flex w-fit cursor-pointer items-center gap-1 rounded-sm font-medium text-muted group-open:mb-4 hover:text-ink">
-          <ChevronRight className="icon group-open:rotate-90" /> More settings{setCount > 0 && ` (${setCount} set)`}
-        </summary>
+      <Disclosure title={setCount > 0 ? `More settings (${setCount} set)` : 'More settings'}>
         <Grid fields={more} {...state} />
-      </details>
+      </Disclosure>
     </div>
   );
 }

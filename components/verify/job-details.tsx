@@ -5,6 +5,7 @@ import { type Column, DataTable } from '@/components/data-table';
 import { capitalize, formatCount, plural } from '@/components/format';
 import { Section } from '@/components/page-header';
 import { workerPath } from '@/components/paths';
+import { ProgressBar } from '@/components/progress-bar';
 import type { JobKind, JobState, JobView } from '@/server/control/verify/jobs';
 import {
   type Cutover,
@@ -71,12 +72,7 @@ function Running({ progress }: { progress: VerifyProgress }) {
   return (
     <div className="panel space-y-2 p-4">
       <p className="tabular-nums">{text}</p>
-      <div role="progressbar" aria-label="Progress" aria-valuenow={percent} className="h-1 rounded-full bg-line">
-        <div
-          style={{ width: `${percent ?? 100}%` }}
-          className={`h-full rounded-full bg-accent transition-[width] duration-1000 ease-linear ${percent === undefined ? 'opacity-50 motion-safe:animate-pulse' : ''}`}
-        />
-      </div>
+      <ProgressBar label="Progress" percent={percent} />
       {progress.waitingFor && <p className="text-xs wrap-anywhere text-warn">Waiting for {progress.waitingFor}.</p>}
     </div>
   );

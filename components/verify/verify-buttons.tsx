@@ -4,6 +4,7 @@ import { usePathname, useRouter } from 'next/navigation';
 import { api } from '@/components/api';
 import { ActionButton, FormDialog } from '@/components/dialog';
 import { CheckboxField, TextAreaField, TextField } from '@/components/fields';
+import { linesOf } from '@/components/format';
 
 const numberIn = (text: string | undefined) => (text ? Number(text) : undefined);
 
@@ -35,10 +36,10 @@ export function VerifyButton({ name, repair }: { name: string; repair?: boolean 
       variant={repair ? 'plain' : 'primary'}
       title={`${verb} ${name}`}
       submit={`Start ${repair ? 'repair' : 'verification'}`}
-      onSubmit={async ({ tables = '', rowsPerSecond }) => {
+      onSubmit={async ({ tables, rowsPerSecond }) => {
         await api(`POST /applications/{name}/${repair ? 'repair' : 'verify'}`, {
           name,
-          tables: tables.split('\n').flatMap((line) => line.trim() || []),
+          tables: linesOf(tables),
           rowsPerSecond: numberIn(rowsPerSecond),
         });
         showNewest();

@@ -1,5 +1,6 @@
 import { Unit } from '@/components/facts';
 import { formatCount, formatDuration, formatRate, plural } from '@/components/format';
+import { ProgressBar } from '@/components/progress-bar';
 import type { WorkerStatus } from '@/server/control/status';
 import type { Activity } from '@/server/schemas/activity';
 
@@ -52,12 +53,7 @@ function LoadProgress({ tables, rows, estimatedRows, leftMs }: NonNullable<Activ
           {leftMs !== undefined && `, ${formatDuration(leftMs)} left`}
         </span>
       </p>
-      <div role="progressbar" aria-label={what} aria-valuenow={percent} className="h-1 rounded-full bg-line">
-        <div
-          style={{ width: `${percent ?? 100}%` }}
-          className={`h-full rounded-full bg-accent transition-[width] duration-1000 ease-linear ${percent === undefined ? 'opacity-50 motion-safe:animate-pulse' : ''}`}
-        />
-      </div>
+      <ProgressBar label={what} percent={percent} />
     </div>
   );
 }

@@ -1,11 +1,12 @@
 'use client';
 
 import { CheckCheck, DatabaseBackup, Play, RotateCw, Square } from 'lucide-react';
-import { useState } from 'react';
 import { api } from '@/components/api';
 import { Callout } from '@/components/callout';
-import { ActionButton, Dialog, FormDialog } from '@/components/dialog';
+import { ActionButton, FormDialog } from '@/components/dialog';
 import { TextAreaField } from '@/components/fields';
+import { linesOf } from '@/components/format';
+import { ResultButton } from '@/components/operations/result-button';
 import type { WorkerStatus } from '@/server/control/status';
 
 const WAIT_SECONDS = 30;
@@ -38,27 +39,20 @@ export function RunButtons({ worker: { kind, name, state, mode } }: { worker: Wo
 }
 
 export function WaitButton({ name }: { name: string }) {
-  const [caughtUp, setCaughtUp] = useState(false);
   const wait = async () => {
     await api('POST /workers/{name}/wait', { name, timeoutSeconds: WAIT_SECONDS });
-    setCaughtUp(true);
+    return <Callout tone="good">Everything that was committed before you asked has reached the target.</Callout>;
   };
   return (
-    <>
-      <ActionButton
-        label={
-          <>
-            <CheckCheck /> Check delivery
-          </>
-        }
-        action={wait}
-      />
-      {caughtUp && (
-        <Dialog title={`${name} has caught up`} onClose={() => setCaughtUp(false)}>
-          <Callout tone="good">Everything that was committed before you asked has reached the target.</Callout>
-        </Dialog>
-      )}
-    </>
+    <ResultButton
+      label={
+        <>
+          <CheckCheck /> Check delivery
+        </>
+      }
+      title={`${name} has caught up`}
+      action={wait}
+    />
   );
 }
 
@@ -73,15 +67,7 @@ export function ReloadButton({ name }: { name: string }) {
       title={`Load tables of ${name} again`}
       submit="Reload"
       submitVariant="danger"
-      onSubmit={({ tables = '' }) =>
-        api('POST /applications/{name}/reload', {
-          name,
-          tables: tables
-            .split('\n')
-            .map((line) => line.trim())
-            .filter(Boolean),
-        })
-      }
+      onSubmit={({ tables }) => api('POST /applications/{name}/reload', { name, tables: linesOf(tables) })}
     >
       <p className="text-muted">Their rows in the target are replaced by a fresh copy from the source.</p>
       <TextAreaField

@@ -4,6 +4,7 @@ import { TextLink } from '@/components/button';
 import { type Column, DataTable } from '@/components/data-table';
 import { capitalize, formatCount, formatDuration } from '@/components/format';
 import { SlicePager } from '@/components/pager';
+import { runPath } from '@/components/paths';
 import { Time } from '@/components/time';
 import type { Slice } from '@/server/control/views/paging';
 import type { RunView } from '@/server/control/workflows/views';
@@ -19,8 +20,6 @@ const tones = {
   cancelled: 'neutral',
 } as const;
 
-export const workflowPath = (name: string) => `/workflows/${encodeURIComponent(name)}`;
-export const runPath = (id: number) => `/runs/${id}`;
 export const isUnderWay = (run: RunView | null) => run?.state === 'queued' || run?.state === 'running';
 
 export function RunBadge({ state }: { state: RunState | StepRun['state'] }) {
@@ -58,9 +57,4 @@ export function RunTable({ runs, query, named }: { runs: Slice<RunView>; query: 
       ]}
     />
   );
-}
-
-/** A link, since the browser streams it to a file. */
-export function exportPath(workflow?: string): string {
-  return `/api/v1/run-export${workflow ? `?${new URLSearchParams({ workflow })}` : ''}`;
 }

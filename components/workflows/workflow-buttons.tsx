@@ -3,7 +3,7 @@
 import { Pause, Play, Square } from 'lucide-react';
 import { useRouter } from 'next/navigation';
 import { api } from '@/components/api';
-import { ActionButton, FormDialog } from '@/components/dialog';
+import { ActionButton, RemoveButton } from '@/components/dialog';
 
 export function RunOrCancel({ name, underWay, small }: { name: string; underWay: boolean; small?: boolean }) {
   return underWay ? (
@@ -48,19 +48,16 @@ export function PauseOrResume({ name, paused }: { name: string; paused: boolean 
 export function RemoveWorkflow({ name }: { name: string }) {
   const router = useRouter();
   return (
-    <FormDialog
-      variant="quiet"
-      label="Remove"
-      title={`Remove ${name}?`}
-      submit="Remove"
-      submitVariant="danger"
+    <RemoveButton
+      small={false}
+      subject={name}
       refresh={false}
-      onSubmit={async () => {
+      action={async () => {
         await api('DELETE /workflows/{name}', { name });
         router.push('/workflows');
       }}
     >
       <p>A run in progress is cancelled. Its Loggers, its extractions and its run history stay.</p>
-    </FormDialog>
+    </RemoveButton>
   );
 }

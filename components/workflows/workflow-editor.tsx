@@ -5,6 +5,7 @@ import { useRouter } from 'next/navigation';
 import { api } from '@/components/api';
 import { FormDialog } from '@/components/dialog';
 import { TextField } from '@/components/fields';
+import { workflowPath } from '@/components/paths';
 import type { WorkflowView } from '@/server/control/workflows/views';
 import type { Step } from '@/server/schemas/workflow';
 import { ScheduleFields } from './schedule-fields';
@@ -42,7 +43,7 @@ export function WorkflowEditor({ workflow, possibleSteps, takenNames = [] }: Pro
           retryDelaySeconds: Number(values.retryDelaySeconds),
         };
         await api('PUT /workflows/{name}', { name, config });
-        if (!workflow) router.push(`/workflows/${encodeURIComponent(name)}`);
+        if (!workflow) router.push(workflowPath(name));
       }}
     >
       {!workflow && <TextField label="Name" name="name" required maxLength={63} placeholder="nightly" />}

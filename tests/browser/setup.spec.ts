@@ -21,7 +21,13 @@ test('a config is pasted, edited in forms and exported, and no password reaches 
   await postgres.create('yard');
   await page.goto('/config');
   const editor = page.getByLabel('tailrace.yaml');
-  await editor.fill('groups: { depot: { connection: nowhere, tables: ["*"] } }');
+  const faulty = 'groups: { depot: { connection: nowhere, tables: ["*"] } }';
+  const chooser = page.getByLabel('Open a file');
+  await page.waitForSelector('html[data-ready]');
+  await chooser.setInputFiles({ name: 'tailrace.yaml', mimeType: 'text/yaml', buffer: Buffer.from(faulty) });
+  await expect(editor).toHaveValue(faulty);
+  // Or the browser would ignore the same file once it is corrected.
+  await expect(chooser).toHaveValue('');
   await button(page, 'Plan').click();
   await expect(page.getByRole('dialog')).toContainText('There is no connection nowhere');
   await expect(button(page, 'Apply')).toBeDisabled();

@@ -1,5 +1,5 @@
 import { requireActor } from '@/app/auth';
-import { readQuery, type SearchParams, wholeNumber } from '@/app/query';
+import { cursorOf, readQuery, type SearchParams } from '@/app/query';
 import { FiringAlerts, ResolvedAlerts } from '@/components/alerts/alert-lists';
 import { ChannelEditor, EditLimits, RemoveChannel, TestChannel } from '@/components/alerts/alert-settings';
 import { AutoRefresh } from '@/components/auto-refresh';
@@ -35,7 +35,7 @@ export default async function AlertsPage({ searchParams }: { searchParams: Searc
   const query = await readQuery(searchParams);
   const [firing, resolved, { limits, channels }] = await Promise.all([
     firingAlerts(actor),
-    resolvedAlerts(actor, { before: wholeNumber(query.before), after: wholeNumber(query.after) }),
+    resolvedAlerts(actor, cursorOf(query)),
     alertSettings(actor),
   ]);
   const isAdmin = hasRole(actor, 'admin');

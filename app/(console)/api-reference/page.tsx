@@ -1,9 +1,9 @@
-import { ChevronRight, Download } from 'lucide-react';
+import { ChevronRight } from 'lucide-react';
 import { requireActor } from '@/app/auth';
 import { readQuery, type SearchParams } from '@/app/query';
 import { apiUrl } from '@/components/api';
 import { Badge } from '@/components/badge';
-import { LinkButton } from '@/components/button';
+import { DownloadButton, LinkButton } from '@/components/button';
 import { CodeBlock } from '@/components/code-block';
 import { Filters, SearchFilter } from '@/components/filters';
 import { PageHeader, Section } from '@/components/page-header';
@@ -24,9 +24,7 @@ export default async function ApiReferencePage({ searchParams }: { searchParams:
   const actions = (
     <>
       <LinkButton href="/api-tokens">API tokens</LinkButton>
-      <a href={apiUrl('GET /openapi.json')} download className="button text-ink">
-        <Download /> OpenAPI
-      </a>
+      <DownloadButton href={apiUrl('GET /openapi.json')}>OpenAPI</DownloadButton>
     </>
   );
 

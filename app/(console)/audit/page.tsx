@@ -1,9 +1,9 @@
-import { Download, ScrollText, X } from 'lucide-react';
+import { ScrollText, X } from 'lucide-react';
 import { requireActor } from '@/app/auth';
-import { readQuery, type SearchParams, wholeNumber } from '@/app/query';
+import { cursorOf, readQuery, type SearchParams } from '@/app/query';
 import { AuditChange } from '@/components/access/audit-change';
 import { apiUrl } from '@/components/api';
-import { LinkButton, TextLink } from '@/components/button';
+import { DownloadButton, LinkButton, TextLink } from '@/components/button';
 import { DataTable } from '@/components/data-table';
 import { EmptyState } from '@/components/empty-state';
 import { Filters, SelectFilter } from '@/components/filters';
@@ -22,12 +22,12 @@ export default async function AuditPage({ searchParams }: { searchParams: Search
   const filter = { actor, action, subject };
   const [{ actors, actions }, records] = await Promise.all([
     auditChoices(admin),
-    listAudit(admin, filter, { before: wholeNumber(query.before), after: wholeNumber(query.after) }),
+    listAudit(admin, filter, cursorOf(query)),
   ]);
   const exports = (['csv', 'jsonl'] as const).map((format) => (
-    <a key={format} href={apiUrl('GET /audit/export', { ...filter, format })} download className="button text-ink">
-      <Download /> {format === 'csv' ? 'CSV' : 'JSON lines'}
-    </a>
+    <DownloadButton key={format} href={apiUrl('GET /audit/export', { ...filter, format })}>
+      {format === 'csv' ? 'CSV' : 'JSON lines'}
+    </DownloadButton>
   ));
 
   return (

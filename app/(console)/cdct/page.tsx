@@ -1,11 +1,11 @@
-import { Download, Files, Search } from 'lucide-react';
+import { Files, Search } from 'lucide-react';
 import { notFound } from 'next/navigation';
 import { requireActor } from '@/app/auth';
-import { readQuery, type SearchParams, wholeNumber } from '@/app/query';
+import { cursorOf, readQuery, type SearchParams } from '@/app/query';
 import { apiUrl } from '@/components/api';
 import { AutoRefresh } from '@/components/auto-refresh';
 import { LogFileState } from '@/components/badge';
-import { LinkButton, TextLink } from '@/components/button';
+import { DownloadButton, LinkButton, TextLink } from '@/components/button';
 import { Timeline } from '@/components/cdct/timeline';
 import { DataTable } from '@/components/data-table';
 import { EmptyState } from '@/components/empty-state';
@@ -43,8 +43,7 @@ export default async function CdctPage({ searchParams }: { searchParams: SearchP
     );
   }
   if (!groups.includes(group)) notFound();
-  const cursor = { before: wholeNumber(query.before), after: wholeNumber(query.after) };
-  const { totals, files } = await readCdct(actor, group, cursor);
+  const { totals, files } = await readCdct(actor, group, cursorOf(query));
 
   return (
     <>
@@ -57,9 +56,7 @@ export default async function CdctPage({ searchParams }: { searchParams: SearchP
             </Filters>
             {hasRole(actor, 'dba') && (
               <>
-                <a href={apiUrl('GET /groups/{name}/dump', { name: group })} download className="button">
-                  <Download /> Dump as JSON
-                </a>
+                <DownloadButton href={apiUrl('GET /groups/{name}/dump', { name: group })}>Dump as JSON</DownloadButton>
                 <LinkButton href={changesPath({ group })}>
                   <Search /> Search changes
                 </LinkButton>

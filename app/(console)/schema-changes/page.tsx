@@ -1,6 +1,6 @@
 import { GitCompareArrows } from 'lucide-react';
 import { requireActor } from '@/app/auth';
-import { readQuery, type SearchParams, wholeNumber } from '@/app/query';
+import { cursorOf, readQuery, type SearchParams } from '@/app/query';
 import { AutoRefresh } from '@/components/auto-refresh';
 import { Badge } from '@/components/badge';
 import { EmptyState } from '@/components/empty-state';
@@ -20,8 +20,7 @@ export default async function SchemaChangesPage({ searchParams }: { searchParams
   const query = await readQuery(searchParams);
   const names = (await workerStatuses(actor)).flatMap(({ kind, name }) => (kind === 'logger' ? [] : name));
   const application = names.find((name) => name === query.application);
-  const cursor = { before: wholeNumber(query.before), after: wholeNumber(query.after) };
-  const { waiting, past, skipped } = await listSchemaChanges(actor, application, cursor);
+  const { waiting, past, skipped } = await listSchemaChanges(actor, application, cursorOf(query));
   const decidable = hasRole(actor, 'dba') ? [...waiting, ...past.items] : undefined;
 
   return (

@@ -2,7 +2,7 @@ import { History, SearchX } from 'lucide-react';
 import Link from 'next/link';
 import { notFound } from 'next/navigation';
 import { requireActor } from '@/app/auth';
-import { type Query, readQuery, type SearchParams, wholeNumber } from '@/app/query';
+import { cursorOf, type Query, readQuery, type SearchParams, wholeNumber } from '@/app/query';
 import { Badge } from '@/components/badge';
 import { TextLink } from '@/components/button';
 import { type Column, DataTable } from '@/components/data-table';
@@ -45,11 +45,7 @@ export default async function TokensPage({ searchParams }: { searchParams: Searc
       {application === undefined ? (
         <EmptyState icon={History} title="No applications yet">
           <p>
-            Once a{' '}
-            <Link href="/setup" prefetch={false} className="link">
-              flow is set up
-            </Link>
-            , its tokens are listed here.
+            Once a <TextLink href="/setup">flow is set up</TextLink>, its tokens are listed here.
           </p>
         </EmptyState>
       ) : (
@@ -89,9 +85,9 @@ const tokenColumns: Column<{ token: TokenEntry | null }>[] = [
 
 function TableLink({ application, table }: { application: string; table: string }) {
   return (
-    <Link href={withQuery({ application, table })} prefetch={false} className="link font-medium">
+    <TextLink href={withQuery({ application, table })} className="font-medium">
       {table}
-    </Link>
+    </TextLink>
   );
 }
 
@@ -127,8 +123,7 @@ async function CurrentTokens({ actor, application, query }: Props) {
 
 async function TokenHistory({ actor, application, query }: Props) {
   const { table } = query;
-  const cursor = { before: wholeNumber(query.before), after: wholeNumber(query.after) };
-  const history = await listTokenHistory(actor, application, { table, ...cursor });
+  const history = await listTokenHistory(actor, application, { table, ...cursorOf(query) });
   const restartPage = `${workerPath(await requireWorker(application))}/restart`;
   const moveColumn: Column<{ token: TokenEntry }> = {
     title: 'Actions',

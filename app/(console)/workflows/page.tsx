@@ -1,15 +1,17 @@
-import { CalendarClock, Download } from 'lucide-react';
+import { CalendarClock } from 'lucide-react';
 import Link from 'next/link';
 import { requireActor } from '@/app/auth';
-import { readQuery, type SearchParams, wholeNumber } from '@/app/query';
+import { cursorOf, readQuery, type SearchParams } from '@/app/query';
+import { apiUrl } from '@/components/api';
 import { AutoRefresh } from '@/components/auto-refresh';
 import { Badge } from '@/components/badge';
-import { LinkButton, TextLink } from '@/components/button';
+import { DownloadButton, LinkButton, TextLink } from '@/components/button';
 import { DataTable } from '@/components/data-table';
 import { EmptyState } from '@/components/empty-state';
 import { PageHeader, Section } from '@/components/page-header';
+import { runPath, workflowPath } from '@/components/paths';
 import { Time } from '@/components/time';
-import { exportPath, isUnderWay, RunBadge, runPath, RunTable, workflowPath } from '@/components/workflows/run-parts';
+import { isUnderWay, RunBadge, RunTable } from '@/components/workflows/run-parts';
 import { RunOrCancel } from '@/components/workflows/workflow-buttons';
 import { WorkflowEditor } from '@/components/workflows/workflow-editor';
 import { listRuns, listWorkflows, possibleSteps } from '@/server/control/workflows/views';
@@ -23,7 +25,7 @@ export default async function WorkflowsPage({ searchParams }: { searchParams: Se
   const [workflows, steps, runs] = await Promise.all([
     listWorkflows(actor),
     possibleSteps(actor),
-    listRuns(actor, { before: wholeNumber(query.before), after: wholeNumber(query.after) }),
+    listRuns(actor, cursorOf(query)),
   ]);
   const mayDefine = hasRole(actor, 'dba');
   const takenNames = workflows.map(({ name }) => name);
@@ -84,14 +86,7 @@ export default async function WorkflowsPage({ searchParams }: { searchParams: Se
         />
       )}
       {runs.items.length > 0 && (
-        <Section
-          title="Run history"
-          actions={
-            <a href={exportPath()} download className="button">
-              <Download /> Export
-            </a>
-          }
-        >
+        <Section title="Run history" actions={<DownloadButton href={apiUrl('GET /run-export')}>Export</DownloadButton>}>
           <RunTable named runs={runs} query={query} />
         </Section>
       )}

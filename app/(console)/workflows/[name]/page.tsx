@@ -1,17 +1,18 @@
-import { Download, History } from 'lucide-react';
+import { History } from 'lucide-react';
 import { notFound } from 'next/navigation';
 import { requireActor } from '@/app/auth';
-import { readQuery, readSegment, type SearchParams, wholeNumber } from '@/app/query';
+import { cursorOf, readQuery, readSegment, type SearchParams } from '@/app/query';
+import { apiUrl } from '@/components/api';
 import { AutoRefresh } from '@/components/auto-refresh';
 import { Badge } from '@/components/badge';
-import { TextLink } from '@/components/button';
+import { DownloadButton, TextLink } from '@/components/button';
 import { ProblemNote } from '@/components/callout';
 import { EmptyState } from '@/components/empty-state';
 import { formatDuration } from '@/components/format';
 import { PageHeader, Section } from '@/components/page-header';
 import { workerPath } from '@/components/paths';
 import { NextRuns } from '@/components/workflows/next-runs';
-import { exportPath, isUnderWay, RunBadge, RunTable } from '@/components/workflows/run-parts';
+import { isUnderWay, RunBadge, RunTable } from '@/components/workflows/run-parts';
 import { PauseOrResume, RemoveWorkflow, RunOrCancel } from '@/components/workflows/workflow-buttons';
 import { WorkflowEditor } from '@/components/workflows/workflow-editor';
 import { getWorkflow, listRuns, possibleSteps } from '@/server/control/workflows/views';
@@ -32,11 +33,7 @@ export default async function WorkflowPage({ params, searchParams }: Props) {
   const name = readSegment((await params).name);
   const query = await readQuery(searchParams);
   const workflow = (await getWorkflow(actor, name)) ?? notFound();
-  const runs = await listRuns(actor, {
-    workflow: name,
-    before: wholeNumber(query.before),
-    after: wholeNumber(query.after),
-  });
+  const runs = await listRuns(actor, { workflow: name, ...cursorOf(query) });
   const { steps, schedule, paused, lastRun, retries } = workflow;
   const underWay = isUnderWay(lastRun);
 
@@ -94,11 +91,7 @@ export default async function WorkflowPage({ params, searchParams }: Props) {
       <Section
         title="Run history"
         actions={
-          lastRun && (
-            <a href={exportPath(name)} download className="button">
-              <Download /> Export
-            </a>
-          )
+          lastRun && <DownloadButton href={apiUrl('GET /run-export', { workflow: name })}>Export</DownloadButton>
         }
       >
         {lastRun ? (

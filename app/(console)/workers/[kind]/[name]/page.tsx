@@ -1,5 +1,5 @@
 import { ScrollText } from 'lucide-react';
-import { type Query, readQuery, wholeNumber } from '@/app/query';
+import { cursorOf, type Query, readQuery } from '@/app/query';
 import { openWorkerPage, type WorkerPageProps, workerTitle } from '@/app/worker-page';
 import { AutoRefresh } from '@/components/auto-refresh';
 import { Badge } from '@/components/badge';
@@ -13,7 +13,7 @@ import { Prose } from '@/components/fix';
 import { capitalize, formatCount, withQuery } from '@/components/format';
 import { Section } from '@/components/page-header';
 import { SlicePager } from '@/components/pager';
-import { Segments } from '@/components/segments';
+import { Tabs } from '@/components/tabs';
 import { Time } from '@/components/time';
 import { Lag, Progress, Rate } from '@/components/workers/figures';
 import { WorkerHeader } from '@/components/workers/worker-header';
@@ -73,7 +73,7 @@ async function Charts({ actor, worker, query }: Props) {
   const { atMs, rowsPerSecond, lagMs, retainedBytes, diskBytes } = await workerSeries(actor, worker, range);
   const links = Object.fromEntries(METRIC_RANGES.map((range) => [range, withQuery({ ...query, range })]));
   return (
-    <Section title="History" actions={<Segments label="Time range" current={range} links={links} />}>
+    <Section title="History" actions={<Tabs label="Time range" look="segments" current={range} tabs={links} />}>
       <div className="grid gap-3 lg:grid-cols-2">
         <TimeChart title="Rate" unit="rate" atMs={atMs} values={rowsPerSecond} />
         <TimeChart title="Lag" unit="duration" atMs={atMs} values={lagMs} />
@@ -89,7 +89,7 @@ async function Charts({ actor, worker, query }: Props) {
 const levelTones = { info: 'neutral', warning: 'warn', error: 'bad' } as const;
 
 async function Log({ actor, worker, query }: Props) {
-  const lines = await workerLog(actor, worker, { before: wholeNumber(query.before), after: wholeNumber(query.after) });
+  const lines = await workerLog(actor, worker, cursorOf(query));
   return (
     <Section title="Log" note="Newest first.">
       {lines.items.length === 0 ? (
