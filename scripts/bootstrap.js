@@ -30,7 +30,9 @@ if (major < 20 || (major === 20 && minor < 19)) stop(`Tailrace needs Node 20.19 
 process.chdir(root);
 if (!dependenciesAreCurrent()) {
   console.error('Installing dependencies...');
-  const { status } = spawnSync('npm', ['ci', '--include=dev', '--no-audit', '--no-fund'], { stdio: ['ignore', 2, 2] });
+  // An npm that runs this passes its own settings on, such as --global or --omit.
+  const settings = ['--global=false', '--location=project', '--include=dev', '--include=optional'];
+  const { status } = spawnSync('npm', ['ci', ...settings, '--no-audit', '--no-fund'], { stdio: ['ignore', 2, 2] });
   if (status !== 0) stop('"npm ci" failed.');
 }
 
