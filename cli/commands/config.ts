@@ -89,7 +89,9 @@ async function apply(command: Command, document: ConfigDocument, options: ApplyO
     notify: new Progress().waitingFor,
     warn: say,
   });
-  await print(command, plan, () => describeChanges(plan));
+  // A cold start has no --prune, and often no config.
+  const changes = plan.changes.filter(({ action }) => action !== 'keep' || !options.coldStart);
+  await print(command, plan, () => describeChanges({ ...plan, changes }));
 }
 
 export async function readDocument(file: string): Promise<ConfigDocument> {

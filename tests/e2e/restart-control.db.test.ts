@@ -92,6 +92,7 @@ describe.skipIf(missing('postgres-18'))('restart control', () => {
       ...refused(/not from the source of shop/),
       left: otherServer,
     });
+    expect(await tailrace.run('logger', 'cold-start', 'shop', '--yes')).not.toContain('--prune');
   });
 
   test('a run that is refused moves no token', async () => {
