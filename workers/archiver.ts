@@ -2,8 +2,8 @@ import { archiveLock, tendArchive } from '@/server/control/archive';
 import { isLogHere } from '@/server/control/hosts/logs';
 import { DbNull, fromJson, metadata } from '@/server/control/metadata';
 import { isHeld, readWorker } from '@/server/control/workers/lease';
-import { messageOf } from '@/server/errors';
 import { Alarm } from './alarm';
+import { FaultNotice } from './fault-notice';
 import type { RevisionWatch } from './revision-watch';
 
 const POLL_MS = 5000;
@@ -14,26 +14,24 @@ const TENDING_MS = 10 * 60_000;
 export async function runArchiver(watch: RevisionWatch, stop: AbortSignal, say: (message: string) => void) {
   const alarm = new Alarm();
   const tendedMs = new Map<string, number>();
-  const faults = new Map<string, string>();
+  const faults = new Map<string, FaultNotice>();
   const running = new Map<string, Promise<void>>();
   let groups: string[] | undefined;
   const unwatch = watch.onChange(() => ((groups = undefined), tendedMs.clear(), alarm.ring()));
   stop.addEventListener('abort', alarm.ring);
 
   const tend = async (name: string) => {
-    try {
-      if (Date.now() - (tendedMs.get(name) ?? 0) < TENDING_MS && !(await hasWaitingFile(name))) return;
-      const lock = await readWorker(archiveLock(name));
-      if (lock && isHeld(lock)) return;
-      tendedMs.set(name, Date.now());
-      await tendArchive(name, stop);
-      faults.delete(name);
-    } catch (error) {
+    if (Date.now() - (tendedMs.get(name) ?? 0) < TENDING_MS && !(await hasWaitingFile(name))) return;
+    const lock = await readWorker(archiveLock(name));
+    if (lock && isHeld(lock)) return;
+    tendedMs.set(name, Date.now());
+    await tendArchive(name, stop).catch((error: unknown) => {
       tendedMs.delete(name);
-      if (faults.get(name) !== messageOf(error)) say(`archive of ${name}: ${messageOf(error)}`);
-      faults.set(name, messageOf(error));
-    }
+      throw error;
+    });
   };
+  const faultOf = (name: string) =>
+    faults.get(name) ?? faults.set(name, new FaultNotice(`archive of ${name}`, say)).get(name)!;
 
   while (!stop.aborted) {
     if (!groups) {
@@ -49,7 +47,9 @@ export async function runArchiver(watch: RevisionWatch, stop: AbortSignal, say: 
       if (!running.has(name))
         running.set(
           name,
-          tend(name).finally(() => running.delete(name)),
+          faultOf(name)
+            .of(tend(name))
+            .finally(() => running.delete(name)),
         );
     await alarm.wait(groups?.length === 0 ? undefined : POLL_MS);
   }

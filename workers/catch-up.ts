@@ -1,9 +1,22 @@
-import type { Actor } from '@/server/control/actor';
+import { setTimeout as sleep } from 'node:timers/promises';
+import { type Actor, authorize } from '@/server/control/actor';
+import { fits, placementOf } from '@/server/control/hosts/placement';
+import { readHosts } from '@/server/control/hosts/roster';
 import { switchLogFile } from '@/server/control/logger-commands';
 import { waitFor } from '@/server/control/wait';
-import { codeOf } from '@/server/errors';
+import {
+  type KnownWorker,
+  requireWorker,
+  workerArguments,
+  type WorkerId,
+  workerKey,
+} from '@/server/control/workers/identity';
+import { ensureWorker, isFree } from '@/server/control/workers/lease';
+import { codeOf, TailraceError } from '@/server/errors';
 import { runAnywhere } from './run-anywhere';
 import type { SupervisorOptions } from './supervisor';
+
+const POLL_MS = 250;
 
 type Observers = Partial<Pick<SupervisorOptions, 'onActivity' | 'onRetry'>>;
 
@@ -14,20 +27,46 @@ export async function cycleLogger(
   stop: AbortSignal,
   observers: Observers = {},
 ): Promise<void> {
-  try {
-    await runAnywhere(
-      actor,
-      { kind: 'logger', name: group },
-      {
-        onRetry: () => undefined,
-        ...observers,
-        stop,
-      },
-    );
-  } catch (error) {
-    if (codeOf(error) !== 'already-running') throw error;
-    await waitFor(actor, group, { kind: 'logger', signal: stop, onActivity: observers.onActivity });
+  authorize(actor, 'operator');
+  const logger = await requireWorker(group, 'logger');
+  for (; !stop.aborted; await sleep(POLL_MS)) {
+    try {
+      if (!(await isTakenCareOf(logger)))
+        return await runAnywhere(actor, logger, { onRetry: () => undefined, ...observers, stop });
+    } catch (error) {
+      if (codeOf(error) !== 'already-running') throw error;
+    }
+    // The one that is running may end, or may have died, before it has come this far.
+    const decided = new AbortController();
+    const signal = AbortSignal.any([stop, decided.signal]);
+    const caughtUp = await Promise.race([
+      waitFor(actor, group, { kind: 'logger', signal, onActivity: observers.onActivity }).then(() => true),
+      untilAbandoned(logger, signal).then(() => false),
+    ]).finally(() => decided.abort());
+    if (caughtUp || stop.aborted) return;
+    if ((await ensureWorker(logger)).paused) throw stoppedByPerson(logger);
   }
+}
+
+/** It runs, or a Listener is about to start it. A run in between would only hold that up. */
+async function isTakenCareOf(logger: KnownWorker): Promise<boolean> {
+  const row = await ensureWorker(logger);
+  if (!isFree(row)) return true;
+  if (logger.mode === 'batch' || !logger.ready || row.paused || row.state === 'failed') return false;
+  const placement = await placementOf(logger);
+  return (await readHosts()).some((host) => host.state === 'running' && (!placement || fits(placement, host)));
+}
+
+async function untilAbandoned({ name }: WorkerId, stop: AbortSignal): Promise<void> {
+  while (!stop.aborted && (await isTakenCareOf(await requireWorker(name, 'logger')))) await sleep(POLL_MS);
+}
+
+export function stoppedByPerson(worker: WorkerId): TailraceError {
+  return new TailraceError(
+    'busy',
+    `The ${workerKey(worker)} has been stopped by a person.`,
+    `Allow it to run with \`tailrace restart ${workerArguments(worker)}\`.`,
+  );
 }
 
 /** Puts everything committed so far into closed log files. */

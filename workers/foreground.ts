@@ -3,7 +3,7 @@ import { type Actor, authorize } from '@/server/control/actor';
 import { fitsHere, placementOf, wrongHost } from '@/server/control/hosts/placement';
 import type { Worker } from '@/server/control/metadata';
 import { lookAtSource } from '@/server/control/schema-changes/watcher';
-import { requireWorker, type WorkerId, workerKey } from '@/server/control/workers/identity';
+import { requireWorker, workerArguments, type WorkerId, workerKey } from '@/server/control/workers/identity';
 import { Lease, POLL_MS, readWorker } from '@/server/control/workers/lease';
 import { TailraceError } from '@/server/errors';
 import { RevisionWatch } from './revision-watch';
@@ -13,7 +13,7 @@ import { Supervisor, type SupervisorOptions } from './supervisor';
 /** `apply` holds a Logger's lease for a moment. */
 const CLAIM_ATTEMPTS = 5;
 
-export type ForegroundOptions = Omit<SupervisorOptions, 'foreground' | 'watch'>;
+export type ForegroundOptions = Omit<SupervisorOptions, 'foreground' | 'request' | 'watch'>;
 
 /** Runs one worker until it ends or is stopped, and throws if it fails. */
 export async function runInForeground(
@@ -51,6 +51,6 @@ export function alreadyRunning(worker: WorkerId, holder: Worker | null): Tailrac
   return new TailraceError(
     'already-running',
     `The ${workerKey(worker)} is already running${where}.`,
-    `Leave it to run, or stop it first with \`tailrace stop ${worker.name}${worker.kind === 'logger' ? ' --logger' : ''}\`.`,
+    `Leave it to run, or stop it first with \`tailrace stop ${workerArguments(worker)}\`.`,
   );
 }

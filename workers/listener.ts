@@ -1,12 +1,13 @@
-import { DbNull } from '@/server/control/metadata';
-import { type KnownWorker, workerKey } from '@/server/control/workers/identity';
+import { takeRequest } from '@/server/control/workers/commands';
+import { workerKey } from '@/server/control/workers/identity';
 import { Lease } from '@/server/control/workers/lease';
-import { describeProblem, messageOf } from '@/server/errors';
+import { describeProblem } from '@/server/errors';
 import { Alarm } from './alarm';
 import { runArchiver } from './archiver';
+import { FaultNotice } from './fault-notice';
 import { RevisionWatch } from './revision-watch';
 import { Supervisor } from './supervisor';
-import { Vacancies } from './vacancies';
+import { Vacancies, type Vacancy } from './vacancies';
 
 /** How often it asks again for a worker that another process runs. */
 const CLAIM_RETRY_MS = 1000;
@@ -23,14 +24,14 @@ export async function runListener(stop: AbortSignal, say: (message: string) => v
   watch.onChange(alarm.ring);
   stop.addEventListener('abort', alarm.ring);
 
-  const supervise = async (worker: KnownWorker, lease: Lease, once: boolean) => {
+  const supervise = async ({ worker, once, starts }: Vacancy, lease: Lease) => {
     const key = workerKey(worker);
     let state: string | undefined;
     failedAt.delete(key);
     // If this fails, it only runs once more.
-    if (once) await lease.update({ once: false, activity: DbNull }).catch(() => undefined);
+    if (once) await takeRequest(worker, starts).catch(() => undefined);
     const supervisor = new Supervisor(worker, lease, {
-      foreground: once ? { untilEnd: true } : undefined,
+      ...(once && { foreground: { untilEnd: true }, request: starts }),
       watch,
       stop,
       onActivity(activity) {
@@ -59,22 +60,18 @@ export async function runListener(stop: AbortSignal, say: (message: string) => v
         once || !(paused || worker.mode === 'batch' || failedAt.get(workerKey(worker)) === worker.revision),
     );
     let complete = !others;
-    for (const { worker, once } of ours) {
-      const lease = await Lease.claim(worker);
-      if (lease) running.set(workerKey(worker), supervise(worker, lease, once));
+    for (const vacancy of ours) {
+      const lease = await Lease.claim(vacancy.worker);
+      if (lease) running.set(workerKey(vacancy.worker), supervise(vacancy, lease));
       else complete = false;
     }
     return complete;
   };
 
   const archiving = runArchiver(watch, stop, say);
-  let lastFault: string | undefined;
+  const fault = new FaultNotice('The metadata database does not answer', say);
   while (!stop.aborted) {
-    const complete = await startMissing().catch((error) => {
-      if (lastFault !== messageOf(error))
-        say(`The metadata database does not answer: ${(lastFault = messageOf(error))}`);
-      return false;
-    });
+    const complete = await fault.of(startMissing());
     await alarm.wait(complete ? undefined : CLAIM_RETRY_MS);
   }
   await Promise.all([...running.values(), archiving]);

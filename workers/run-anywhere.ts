@@ -3,9 +3,10 @@ import { type Actor, authorize } from '@/server/control/actor';
 import { fitsHere, type Placement, placementOf, whyUnplaced } from '@/server/control/hosts/placement';
 import { readHosts } from '@/server/control/hosts/roster';
 import { fromJson, metadata } from '@/server/control/metadata';
-import { askForRun } from '@/server/control/workers/commands';
+import { awaitStopped } from '@/server/control/workers/adoption';
+import { askForRun, withdrawRun } from '@/server/control/workers/commands';
 import { type KnownWorker, requireWorker, type WorkerId, workerKey } from '@/server/control/workers/identity';
-import { ensureWorker, isHeld } from '@/server/control/workers/lease';
+import { ensureWorker, isFree, isHeld } from '@/server/control/workers/lease';
 import { type Problem, TailraceError } from '@/server/errors';
 import type { Activity } from '@/server/schemas/activity';
 import { alreadyRunning, type ForegroundOptions, runInForeground } from './foreground';
@@ -28,6 +29,15 @@ export async function runAnywhere(actor: Actor, { kind, name }: WorkerId, option
   } finally {
     await (await metadata()).worker.updateMany({ where: { kind, name }, data: { once: false } });
   }
+  if (!options.stop.aborted) return;
+  await withdrawRun(worker);
+  // Any other worker's Listener may start it again at once.
+  if (worker.mode === 'batch') await awaitStopped(worker);
+}
+
+/** Waits until no process runs the worker, or for `stop`. */
+export async function untilFree(worker: WorkerId, stop: AbortSignal): Promise<void> {
+  while (!stop.aborted && !isFree(await ensureWorker(worker))) await sleep(POLL_MS);
 }
 
 async function follow(worker: KnownWorker, placement: Placement, options: ForegroundOptions): Promise<void> {

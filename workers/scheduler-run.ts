@@ -2,7 +2,14 @@ import { setTimeout as sleep } from 'node:timers/promises';
 import { type Actor, authorize } from '@/server/control/actor';
 import { fromJson, metadata, toJson, type WorkflowRun } from '@/server/control/metadata';
 import type { Lease } from '@/server/control/workers/lease';
-import { activeRun, alreadyRunning, claimWorkflow, endRun, startRun } from '@/server/control/workflows/runs';
+import {
+  activeRun,
+  alreadyRunning,
+  claimWorkflow,
+  endRun,
+  startRun,
+  stopAbandonedStep,
+} from '@/server/control/workflows/runs';
 import { configOf, requireWorkflow } from '@/server/control/workflows/stored';
 import { type ErrorCode, toProblem } from '@/server/errors';
 import type { RunState, StepRun, WorkflowConfig } from '@/server/schemas/workflow';
@@ -26,6 +33,7 @@ export interface RunOptions {
 export async function carryOutRun(name: string, lease: Lease, options: RunOptions): Promise<RunState | undefined> {
   const run = await activeRun(name);
   if (!run) return undefined;
+  await stopAbandonedStep(run);
   const { workflow, workflowRun } = await metadata();
   const steps = fromJson<StepRun[]>(run.steps);
   const row = await workflow.findUnique({ where: { name } });

@@ -1,13 +1,13 @@
 import { tokenThrough } from '@/server/changes/token';
 import type { Actor } from '@/server/control/actor';
-import { requireWorker, type WorkerId, workerKey } from '@/server/control/workers/identity';
+import { requireWorker, type WorkerId } from '@/server/control/workers/identity';
 import { ensureWorker } from '@/server/control/workers/lease';
 import { markLog, markTokens } from '@/server/control/workflows/marks';
 import { TailraceError } from '@/server/errors';
 import { differencesIn } from '@/server/schemas/verification';
 import type { StepKind, StepRun } from '@/server/schemas/workflow';
-import { catchUpLogger } from './catch-up';
-import { runAnywhere } from './run-anywhere';
+import { catchUpLogger, stoppedByPerson } from './catch-up';
+import { runAnywhere, untilFree } from './run-anywhere';
 
 export interface StepContext {
   actor: Actor;
@@ -42,6 +42,8 @@ async function deliver(kind: 'extraction' | 'publisher', step: StepRun, context:
   const { actor, stop, caughtUp } = context;
   const worker = await requireWorker(step.name, kind);
   if (!caughtUp.has(worker.group)) await catchUp(worker.group, context);
+  // Another workflow may be running it, or the lease of a host that has died may have a moment left.
+  if (worker.mode === 'batch') await untilFree(worker, stop);
   const since = await markTokens(step.name);
   try {
     await toItsEnd(worker, stop, () => {
@@ -86,13 +88,7 @@ async function toItsEnd(worker: WorkerId, stop: AbortSignal, run: () => Promise<
   for (let starts: number | undefined; !stop.aborted;) {
     const row = await ensureWorker(worker);
     if (row.starts === starts) return;
-    if (row.paused) {
-      throw new TailraceError(
-        'busy',
-        `The ${workerKey(worker)} has been stopped by a person.`,
-        `Allow it to run with \`tailrace restart ${worker.name}${worker.kind === 'logger' ? ' --logger' : ''}\`.`,
-      );
-    }
+    if (row.paused) throw stoppedByPerson(worker);
     starts = row.starts;
     await run();
   }

@@ -4,6 +4,8 @@ import { metadata, poll } from '@/server/control/metadata';
 import { claimWorkflow, GRACE_MS, queueDueRun } from '@/server/control/workflows/runs';
 import { messageOf } from '@/server/errors';
 import { Alarm } from './alarm';
+import { msToBeat } from './beat';
+import { FaultNotice } from './fault-notice';
 import { carryOutRun } from './scheduler-run';
 
 const POLL_MS = 1000;
@@ -55,12 +57,10 @@ export async function runScheduler(stop: AbortSignal, say: (message: string) => 
     }
   };
 
-  let lastFault: string | undefined;
+  const fault = new FaultNotice('Schedules are held up', say);
   while (!stop.aborted) {
-    await round().catch((error) => {
-      if (lastFault !== messageOf(error)) say(`Schedules are held up: ${(lastFault = messageOf(error))}`);
-    });
-    await alarm.wait(POLL_MS - (Date.now() % POLL_MS));
+    await fault.of(round());
+    await alarm.wait(msToBeat(POLL_MS));
   }
   await Promise.all(running.values());
 }

@@ -1,6 +1,7 @@
 import { logAccess } from '@/server/control/hosts/log-access';
 import { isLogHere } from '@/server/control/hosts/logs';
 import { fitsHere, type Placement, placementOf } from '@/server/control/hosts/placement';
+import { handBackRequest } from '@/server/control/workers/commands';
 import { type KnownWorker, workersOf } from '@/server/control/workers/identity';
 import { type Lease, readWorker } from '@/server/control/workers/lease';
 import { type Order, readOrder } from '@/server/control/workers/orders';
@@ -28,6 +29,8 @@ const RETENTION_MS = 60_000;
 export interface SupervisorOptions {
   /** In the foreground, a worker runs even if it is paused or in batch mode. */
   foreground?: { untilEnd: boolean };
+  /** For one run that was asked for: the worker's count of starts at that time. Any later start ends it. */
+  request?: number;
   watch: RevisionWatch;
   stop: AbortSignal;
   onActivity?(activity: Activity): void;
@@ -59,6 +62,7 @@ export class Supervisor {
   #firstStarts?: number;
   #restarts = 0;
   #timesFenced = 0;
+  #finished = false;
 
   constructor(worker: KnownWorker, lease: Lease, options: SupervisorOptions) {
     this.#worker = worker;
@@ -79,6 +83,9 @@ export class Supervisor {
     this.#stop.removeEventListener('abort', this.#alarm.ring);
     this.#recorder.ended(problem ? 'failed' : 'stopped', problem);
     await this.#recorder.close();
+    const { request } = this.#options;
+    if (request !== undefined && !problem && !this.#finished && !this.#lease.lost.aborted)
+      await handBackRequest(this.#worker, request).catch(() => undefined);
     await this.#lease.release();
     return problem;
   }
@@ -119,6 +126,7 @@ export class Supervisor {
       const problem = await child.stop();
       if (this.#stop.aborted) return problem;
       if (outcome === 'ended') {
+        this.#finished = !problem;
         // It has reached one of the user's limits.
         if (!problem && !this.#options.foreground) this.#recorder.pause();
         return problem;
@@ -156,12 +164,13 @@ export class Supervisor {
 
   /** Undefined if the worker should not run. The revision is read first, so the order is at least as new. */
   async #assignment(): Promise<Assignment | undefined> {
-    const { foreground } = this.#options;
+    const { foreground, request = Infinity } = this.#options;
     const { kind, name, group } = this.#worker;
     const worker = (await workersOf(group)).find((known) => known.kind === kind && known.name === name);
     const row = await readWorker(this.#worker);
     if (!worker || !row || !(foreground ?? worker.ready)) return undefined;
     this.revision = worker.revision;
+    if (row.starts > request) return undefined;
     this.#firstStarts ??= row.starts;
     if (foreground ? row.paused && row.starts > this.#firstStarts : row.paused || worker.mode === 'batch')
       return undefined;

@@ -12,6 +12,7 @@ export interface Vacancy {
   worker: KnownWorker;
   /** A person has asked for one run to the end. */
   once: boolean;
+  starts: number;
 }
 
 type Wanted = (vacancy: Vacancy & { paused: boolean }) => boolean;
@@ -36,7 +37,7 @@ export class Vacancies {
     const rows = await readLeases();
     const byKey = new Map(rows.map((row) => [workerKey(row), row]));
     const vacancies = missing
-      .map((worker) => ({ worker, once: false, paused: false, ...byKey.get(workerKey(worker)) }))
+      .map((worker) => ({ worker, once: false, starts: 0, paused: false, ...byKey.get(workerKey(worker)) }))
       .filter(wanted);
     const isOpen = ({ worker }: Vacancy, row = byKey.get(workerKey(worker))) => !row || isFree(row);
     const isForUs = ({ worker }: Vacancy) => fitsHere(placements.get(workerKey(worker)));
@@ -72,6 +73,6 @@ async function readLeases() {
   const lease = { holderId: true, holderHost: true, holderPid: true, heartbeatAt: true };
   return (await metadata()).worker.findMany({
     where: { kind: { not: 'lock' } },
-    select: { kind: true, name: true, paused: true, once: true, ...lease },
+    select: { kind: true, name: true, paused: true, once: true, starts: true, ...lease },
   });
 }

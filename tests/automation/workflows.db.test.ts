@@ -1,3 +1,4 @@
+import { setTimeout as sleep } from 'node:timers/promises';
 import { describe, expect, onTestFinished, test, vi } from 'vitest';
 import { freePort } from '@/demo/servers/free-port';
 import { firingAlerts } from '@/server/control/alerts/views';
@@ -6,6 +7,7 @@ import { closeMetadata, metadata } from '@/server/control/metadata';
 import { Monitor } from '@/server/control/metrics/monitor';
 import { workerLog } from '@/server/control/metrics/worker-log';
 import { stopWorker } from '@/server/control/workers/commands';
+import { Lease } from '@/server/control/workers/lease';
 import { cancelRun, startRun } from '@/server/control/workflows/runs';
 import { getRun, listRuns } from '@/server/control/workflows/views';
 import { eventually, type Flow, useFlows } from '@/tests/e2e/flow';
@@ -65,7 +67,18 @@ describe.skipIf(missing('postgres-18'))('workflows on PostgreSQL', () => {
     expect(JSON.stringify([await firingAlerts(admin), await listRuns(viewer)])).not.toContain('424242');
 
     await flow.target.run('ALTER TABLE orders DROP CONSTRAINT small');
-    expect(await runHere()).toMatchObject({ state: 'succeeded', rows: 1 });
+    // Each step outwaits a process that has its worker, and ends without doing the step's work.
+    const others = [
+      await Lease.claim({ kind: 'logger', name: 'shop' }),
+      await Lease.claim({ kind: 'extraction', name: 'copy' }),
+    ];
+    const running = runHere();
+    for (const [at, lease] of others.entries()) {
+      await eventually(async () => (await listRuns(admin)).items[0]!.steps[at]!.state).toBe('running');
+      await sleep(1000);
+      await lease!.release();
+    }
+    expect(await running).toMatchObject({ state: 'succeeded', rows: 1, steps: [{ attempts: 1 }, { attempts: 1 }] });
     await monitor.round();
     expect(await firing()).toEqual([]);
   });

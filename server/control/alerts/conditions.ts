@@ -3,7 +3,7 @@ import { hostName } from '@/server/control/hosts/this-host';
 import type { Alert } from '@/server/control/metadata';
 import type { Readings, WorkerReading, WorkflowReading } from '@/server/control/metrics/readings';
 import { withoutRowData } from '@/server/control/metrics/row-free';
-import { workerKey } from '@/server/control/workers/identity';
+import { workerArguments, workerKey } from '@/server/control/workers/identity';
 import { isInTouch } from '@/server/control/workers/lease';
 import type { AlertLimits, Condition } from '@/server/schemas/alerts';
 import { formatBytes, formatDuration } from '@/server/schemas/figures';
@@ -64,7 +64,7 @@ const workerRules: Rules<WorkerReading> = {
     if (mode === 'batch' || downSinceMs === undefined) return false;
     if (state !== 'failed' && !alert && nowMs - downSinceMs < limits.stoppedSeconds * 1000) return false;
     const label = `The ${workerKey(worker)}`;
-    const restart = `Start it with \`tailrace restart ${worker.name}${worker.kind === 'logger' ? ' --logger' : ''}\`.`;
+    const restart = `Start it with \`tailrace restart ${workerArguments(worker)}\`.`;
     if (paused) return { message: `${label} was stopped by a person.`, fix: restart };
     const { unplaced } = worker;
     if (unplaced) return { message: `${label} is not running. ${unplaced.message}`, fix: unplaced.fix };

@@ -1,5 +1,4 @@
-import { type Alert, metadata } from '@/server/control/metadata';
-import { codeOf } from '@/server/errors';
+import { type Alert, isDuplicate, metadata } from '@/server/control/metadata';
 import type { Condition } from '@/server/schemas/alerts';
 import { readAlertsConfig } from './settings';
 
@@ -38,7 +37,7 @@ export async function fireAlert(finding: Finding): Promise<void> {
     .create({ data: { condition, subject, firingKey, message, fix, firedAt, notices: { create: notices } } })
     .catch((error: unknown) => {
       // Another process was first.
-      if (codeOf(error) !== 'P2002') throw error;
+      if (!isDuplicate(error)) throw error;
     });
 }
 

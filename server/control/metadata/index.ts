@@ -84,6 +84,9 @@ export function isOutage(error: unknown): boolean {
   return /^(P1\d{3}|P2024|P2037)$/.test(codeOf(error) ?? '') || /^Connection terminated/.test(messageOf(error));
 }
 
+/** Whether a write broke a unique key. */
+export const isDuplicate = (error: unknown) => codeOf(error) === 'P2002';
+
 /** Typed data for a Json column. Prisma's own type refuses interfaces and optional fields. */
 export function toJson(value: object): Prisma.InputJsonValue {
   return value;

@@ -3,7 +3,7 @@ import { requireApplication } from '@/server/control/applications';
 import { audit } from '@/server/control/audit';
 import { fromJson, metadata, toJson, type Verification } from '@/server/control/metadata';
 import { problemFor } from '@/server/control/metrics/row-free';
-import { isHeld, Lease, readWorker } from '@/server/control/workers/lease';
+import { isHeld, Lease, lockOf, readWorker } from '@/server/control/workers/lease';
 import { type Problem, TailraceError, toProblem } from '@/server/errors';
 import { type Outcome, unmended, type VerifyProgress } from '@/server/schemas/verification';
 
@@ -37,7 +37,7 @@ export interface JobView {
   error: Problem | null;
 }
 
-const lockOf = (name: string) => ({ kind: 'lock', name: `verify ${name}` });
+const jobLock = (name: string) => lockOf(`verify ${name}`);
 
 export async function beginJob(
   actor: Actor,
@@ -45,7 +45,7 @@ export async function beginJob(
   kind: JobKind,
   work: (context: JobContext) => Promise<Outcome>,
 ): Promise<Job> {
-  const lease = await Lease.claim(lockOf(name));
+  const lease = await Lease.claim(jobLock(name));
   if (!lease) {
     throw new TailraceError(
       'already-running',
@@ -109,7 +109,7 @@ export async function listJobs(actor: Actor, name: string, take = KEPT_JOBS): Pr
   const { row } = await requireApplication(name);
   // A job ends before it gives up its lock, so one that had no lock before it was read has died.
   const isLocked = async () => {
-    const lock = await readWorker(lockOf(name));
+    const lock = await readWorker(jobLock(name));
     return lock !== null && isHeld(lock);
   };
   const wasLocked = await isLocked();

@@ -1,6 +1,6 @@
 import { type Actor, authorize } from '@/server/control/actor';
 import { audit } from '@/server/control/audit';
-import { metadata } from '@/server/control/metadata';
+import { DbNull, metadata } from '@/server/control/metadata';
 import { raiseRevision } from '@/server/control/registrations';
 import type { WorkerKind } from '@/server/schemas/activity';
 import { awaitStopped, awaitWorkers, setPaused } from './adoption';
@@ -33,4 +33,24 @@ export async function askForRun(worker: KnownWorker): Promise<void> {
   const { kind, name } = await ensureWorker(worker);
   await database.worker.updateMany({ where: { kind, name }, data: { once: true } });
   await raiseRevision(database, worker.group);
+}
+
+/** Ends the run that was asked for, on whichever host, or keeps it from starting. */
+export async function withdrawRun({ kind, name, group }: KnownWorker): Promise<void> {
+  const database = await metadata();
+  await database.worker.updateMany({ where: { kind, name }, data: { once: false, starts: { increment: 1 } } });
+  await raiseRevision(database, group);
+}
+
+/** A request for one run holds until the worker's count of `starts` moves on. */
+export async function takeRequest({ kind, name }: KnownWorker, starts: number): Promise<void> {
+  const data = { once: false, activity: DbNull };
+  await (await metadata()).worker.updateMany({ where: { kind, name, starts }, data });
+}
+
+/** Leaves an unfinished run to another Listener, so that whoever asked does not take it for done. */
+export async function handBackRequest({ kind, name, group }: KnownWorker, starts: number): Promise<void> {
+  const database = await metadata();
+  await database.worker.updateMany({ where: { kind, name, starts }, data: { once: true } });
+  await raiseRevision(database, group);
 }

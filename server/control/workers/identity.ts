@@ -19,6 +19,9 @@ export interface KnownWorker extends WorkerId {
 
 export const workerKey = ({ kind, name }: { kind: string; name: string }) => `${kind} ${name}`;
 
+/** What names it to `tailrace stop` and `tailrace restart`. */
+export const workerArguments = ({ kind, name }: WorkerId) => (kind === 'logger' ? `${name} --logger` : name);
+
 /** Each Logger, followed by the applications of its group. */
 export async function workersOf(groupName?: string): Promise<KnownWorker[]> {
   const groups = await (

@@ -1,8 +1,10 @@
 import { type Actor, authorize } from '@/server/control/actor';
 import { audit } from '@/server/control/audit';
-import { fromJson, metadata, toJson, type Workflow, type WorkflowRun } from '@/server/control/metadata';
-import { Lease } from '@/server/control/workers/lease';
-import { codeOf, TailraceError } from '@/server/errors';
+import { fromJson, isDuplicate, metadata, toJson, type Workflow, type WorkflowRun } from '@/server/control/metadata';
+import { withdrawRun } from '@/server/control/workers/commands';
+import { workerKey, workersOf } from '@/server/control/workers/identity';
+import { Lease, lockOf } from '@/server/control/workers/lease';
+import { TailraceError } from '@/server/errors';
 import { type RunState, type RunTrigger, type StepRun, stepsOf } from '@/server/schemas/workflow';
 import { configOf, nextRunOf, requireWorkflow } from './stored';
 
@@ -11,7 +13,7 @@ export const GRACE_MS = 60_000;
 
 /** The right to carry out a workflow's run. */
 export function claimWorkflow(name: string): Promise<Lease | undefined> {
-  return Lease.claim({ kind: 'lock', name: `workflow ${name}` });
+  return Lease.claim(lockOf(`workflow ${name}`));
 }
 
 export async function activeRun(name: string): Promise<WorkflowRun | null> {
@@ -24,7 +26,7 @@ export async function startRun(actor: Actor, name: string): Promise<number> {
   const data = newRun(await requireWorkflow(name), 'hand', new Date());
   const { workflowRun } = await metadata();
   const run = await workflowRun.create({ data: { ...data, actor: actor.name } }).catch((error: unknown) => {
-    throw isOverlap(error) ? alreadyRunning(name) : error;
+    throw isDuplicate(error) ? alreadyRunning(name) : error;
   });
   await audit(actor, 'run', `workflow ${name}`, { after: { run: run.id } });
   return run.id;
@@ -57,7 +59,7 @@ export async function queueDueRun(workflow: Workflow, nowMs = Date.now()): Promi
       return count === 1;
     });
   } catch (error) {
-    if (isOverlap(error)) return false;
+    if (isDuplicate(error)) return false;
     throw error;
   }
 }
@@ -80,8 +82,18 @@ export async function cancelRun(actor: Actor, name: string): Promise<number> {
   ]);
   await audit(actor, 'cancel', `workflow ${name}`, { before: { run: run.id } });
   const lease = await claimWorkflow(name);
-  if (lease) await endRun(run.id, 'cancelled', fromJson<StepRun[]>(run.steps)).finally(() => lease.release());
+  await lease?.holding(async () => {
+    await stopAbandonedStep(run);
+    await endRun(run.id, 'cancelled', fromJson<StepRun[]>(run.steps));
+  });
   return run.id;
+}
+
+/** A process that died during a run may have left a step going on another host. The caller holds the run's lease. */
+export async function stopAbandonedStep(run: WorkflowRun): Promise<void> {
+  const step = fromJson<StepRun[]>(run.steps).find(({ state }) => state === 'running');
+  const worker = step && (await workersOf()).find((known) => workerKey(known) === workerKey(step));
+  if (worker?.mode === 'batch') await withdrawRun(worker);
 }
 
 export async function endRun(id: number, state: RunState, steps: StepRun[]): Promise<void> {
@@ -118,6 +130,3 @@ function newRun(workflow: Workflow, trigger: RunTrigger, dueAt: Date) {
   const { name } = workflow;
   return { workflowName: name, activeName: name, trigger, dueAt, state: 'queued', steps: toJson(steps) };
 }
-
-/** Prisma's code for a broken unique key. */
-const isOverlap = (error: unknown) => codeOf(error) === 'P2002';
