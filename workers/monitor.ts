@@ -1,45 +1,46 @@
-import { setTimeout as sleep } from 'node:timers/promises';
 import { sendNotices } from '@/server/control/alerts/outbox';
+import { poll } from '@/server/control/metadata';
 import { SAMPLE_SECONDS } from '@/server/control/metrics/history';
 import { Monitor, MONITOR_LEASE, thinMetadata } from '@/server/control/metrics/monitor';
 import { RENEW_MS } from '@/server/control/workers/heartbeat';
 import { Lease } from '@/server/control/workers/lease';
-import { messageOf } from '@/server/errors';
+import { nextBeat } from './beat';
+import { FaultNotice } from './fault-notice';
 
 const ROUND_MS = SAMPLE_SECONDS * 1000;
 const THINNING_MS = 15 * 60_000;
+/** So that the round before has raised its alerts. */
+const SENDING_OFFSET_MS = 1000;
+const UNSENT = 'SELECT id FROM tailrace."AlertNotice" WHERE "dueAt" IS NOT NULL LIMIT 1';
 
 /** Keeps the metric history, raises and sends alerts, and thins the metadata, until `stop`. */
 export async function runMonitor(stop: AbortSignal, say: (message: string) => void): Promise<void> {
-  let lastFault: string | undefined;
-  const fault = (error: unknown) => {
-    if (lastFault !== messageOf(error)) say(`Monitoring is held up: ${(lastFault = messageOf(error))}`);
-  };
-  while (!stop.aborted) {
-    const lease = await Lease.claim(MONITOR_LEASE).catch(fault);
-    if (!lease) {
-      await nextBeat(RENEW_MS, stop);
-      continue;
-    }
-    const end = AbortSignal.any([stop, lease.lost]);
-    const monitor = new Monitor();
-    // Each has a loop of its own, so that a slow mail server or a long thinning delays no alert.
-    const every = async (periodMs: number, offsetMs: number, work: () => Promise<unknown>) => {
-      while (await nextBeat(periodMs, end, offsetMs)) await work().catch(fault);
-    };
-    await Promise.all([
-      every(ROUND_MS, 0, async () => (await monitor.round()).forEach((line) => say(line))),
-      every(ROUND_MS, 500, () => sendNotices(Date.now(), end)),
-      every(THINNING_MS, ROUND_MS / 2, () => thinMetadata(Date.now(), end)),
-    ]);
-    await monitor.gauges.probes.close();
-    await lease.release();
+  const claiming = newFault(say);
+  for (let takesOver = false; !stop.aborted; takesOver = true) {
+    const lease = await claiming.of(Lease.claim(MONITOR_LEASE));
+    if (lease) await lease.holding(() => monitorUnder(lease, takesOver, stop, say));
+    else await nextBeat(RENEW_MS, stop);
   }
 }
 
-/** Waits for the clock's next multiple of the period. Returns false on `stop`. */
-function nextBeat(periodMs: number, stop: AbortSignal, offsetMs = 0): Promise<boolean> {
-  // A timer may fire a moment early, which would put a sample in the span before.
-  const delayMs = periodMs - ((Date.now() - offsetMs) % periodMs) + 20;
-  return sleep(delayMs, true, { signal: stop }).catch(() => false);
+async function monitorUnder(lease: Lease, takesOver: boolean, stop: AbortSignal, say: (message: string) => void) {
+  const end = AbortSignal.any([stop, lease.lost]);
+  const monitor = new Monitor();
+  const round = async () => (await monitor.round()).forEach((line) => say(line));
+  const send = async () => (await poll(UNSENT)).length > 0 && sendNotices(Date.now(), end);
+  // Each has a loop of its own, so that a slow mail server or a long thinning delays no alert.
+  const every = async (periodMs: number, offsetMs: number, work: () => Promise<unknown>) => {
+    const fault = newFault(say);
+    while (await nextBeat(periodMs, end, offsetMs)) await fault.of(lease.ifHeld(work));
+  };
+  // Nothing has been checked since its last holder fell silent. A Listener that is just starting lets its workers start.
+  if (takesOver) await newFault(say).of(round());
+  await Promise.all([
+    every(ROUND_MS, 0, round),
+    every(ROUND_MS, SENDING_OFFSET_MS, send),
+    every(THINNING_MS, ROUND_MS / 2, () => thinMetadata(Date.now(), end)),
+  ]);
+  await monitor.gauges.probes.close();
 }
+
+const newFault = (say: (message: string) => void) => new FaultNotice('Monitoring is held up', say);

@@ -1,8 +1,8 @@
-import { hasManyHosts } from '@/server/control/hosts/this-host';
 import { readRevisions } from '@/server/control/workers/revisions';
+import { msToBeat } from './beat';
 
 const POLL_MS = 300;
-/** Changes come in bursts. Between them, a database across the network is asked less often. */
+/** Changes come in bursts. Between them, the database is asked less often. */
 const BURST_MS = 20_000;
 const QUIET_POLL_MS = 1000;
 
@@ -37,8 +37,8 @@ export class RevisionWatch {
   }
 
   #schedule(): void {
-    const quiet = hasManyHosts() && Date.now() - this.#changedMs > BURST_MS;
-    if (!this.#stopped) this.#timer = setTimeout(() => void this.#poll(), quiet ? QUIET_POLL_MS : POLL_MS);
+    const quiet = Date.now() - this.#changedMs > BURST_MS;
+    if (!this.#stopped) this.#timer = setTimeout(() => void this.#poll(), quiet ? msToBeat(QUIET_POLL_MS) : POLL_MS);
   }
 
   async #poll(): Promise<void> {

@@ -1,7 +1,7 @@
 import { setTimeout as sleep } from 'node:timers/promises';
 import { SchemaWatcher } from '@/server/control/schema-changes/watcher';
 import { readRevisions } from '@/server/control/workers/revisions';
-import { messageOf } from '@/server/errors';
+import { FaultNotice } from './fault-notice';
 
 const INTERVAL_MS = 10_000;
 /** With thousands of tables a look is slow, and looks are spaced out to keep them to this share of the time. */
@@ -10,28 +10,35 @@ const LONGEST_PAUSE_MS = 300_000;
 
 /** Watches the catalogue of every group's source, or of one, until `stop`. A slow source holds up no other. */
 export async function runSchemaWatch(stop: AbortSignal, say: (message: string) => void, only?: string): Promise<void> {
-  const watched = new Map<string, { watcher: SchemaWatcher; dueAtMs: number; fault?: string }>();
+  const watched = new Map<string, { watcher: SchemaWatcher; fault: FaultNotice; dueAtMs: number }>();
   const look = async (group: string, revision: number) => {
-    const entry = watched.get(group) ?? { watcher: new SchemaWatcher(group), dueAtMs: 0 };
+    const entry = watched.get(group) ?? {
+      watcher: new SchemaWatcher(group),
+      fault: new FaultNotice(`The tables of ${group} cannot be watched`, (message) => stop.aborted || say(message)),
+      dueAtMs: 0,
+    };
     if (entry.dueAtMs > Date.now()) return;
     watched.set(group, Object.assign(entry, { dueAtMs: Infinity }));
     const startedMs = Date.now();
-    const fault = await entry.watcher.look(revision).then(() => undefined, messageOf);
-    if (fault !== undefined && fault !== entry.fault && !stop.aborted)
-      say(`The tables of ${group} cannot be watched: ${fault}`);
-    Object.assign(entry, {
-      fault,
-      dueAtMs: startedMs + Math.min((Date.now() - startedMs) / TIME_SHARE, LONGEST_PAUSE_MS),
-    });
+    await entry.fault.of(entry.watcher.look(revision));
+    entry.dueAtMs = startedMs + Math.min((Date.now() - startedMs) / TIME_SHARE, LONGEST_PAUSE_MS);
   };
-  const looks = new Set<Promise<void>>();
+  const pending = new Set<Promise<void>>();
+  const track = (work: Promise<void>) => {
+    pending.add(work);
+    void work.then(() => pending.delete(work));
+  };
+  const forget = (group: string) => {
+    track(watched.get(group)!.watcher.close());
+    watched.delete(group);
+  };
   while (await sleep(INTERVAL_MS, true, { signal: stop }).catch(() => false)) {
-    for (const [group, revision] of await readRevisions().catch(() => [])) {
-      if (group !== (only ?? group)) continue;
-      const looking = look(group, revision).finally(() => looks.delete(looking));
-      looks.add(looking);
-    }
+    const revisions = await readRevisions().catch(() => undefined);
+    if (!revisions) continue;
+    for (const group of watched.keys()) if (!revisions.has(group)) forget(group);
+    for (const [group, revision] of revisions) if (group === (only ?? group)) track(look(group, revision));
   }
+  for (const group of watched.keys()) forget(group);
   // One that waits for the source must not hold up a shutdown for long.
-  await Promise.race([Promise.all(looks), sleep(INTERVAL_MS, undefined, { ref: false })]);
+  await Promise.race([Promise.all(pending), sleep(INTERVAL_MS, undefined, { ref: false })]);
 }

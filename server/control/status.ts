@@ -43,6 +43,7 @@ export interface WorkerStatus {
   archiveFault?: Note;
 }
 
+/** Each Logger, followed by the applications of its group. */
 export async function workerStatuses(actor: Actor): Promise<WorkerStatus[]> {
   authorize(actor, 'viewer');
   const rows = new Map((await (await metadata()).worker.findMany()).map((row) => [workerKey(row), row]));

@@ -5,12 +5,14 @@ import { stringify } from 'yaml';
 import { afterAll, beforeAll, describe, expect, onTestFinished, test, vi } from 'vitest';
 import { freePort } from '@/demo/servers/free-port';
 import { type S3Server, startSeaweedfs } from '@/demo/servers/seaweedfs';
+import { firingAlerts } from '@/server/control/alerts/views';
 import { tendArchive } from '@/server/control/archive';
 import { cdctReport, checkLogFiles, expireLogFiles } from '@/server/control/cdct-tools';
 import { exportConfig } from '@/server/control/config/export';
 import { requireGroup } from '@/server/control/groups';
 import { takeOverLog } from '@/server/control/hosts/log-store';
 import { closeMetadata, metadata } from '@/server/control/metadata';
+import { Monitor } from '@/server/control/metrics/monitor';
 import { applyRetention } from '@/server/control/retention';
 import { workerStatuses } from '@/server/control/status';
 import { Archive } from '@/server/log/archive';
@@ -126,15 +128,22 @@ describe.skipIf(missing('postgres-18', 'seaweedfs'))('an archive in SeaweedFS', 
     expect((await flow.catchUp()).code).toBe(0);
     expect(await flow.target.run('SELECT id FROM orders ORDER BY id')).toEqual([11, 12, 13, 14].map((id) => ({ id })));
 
-    // A fault shows in the status until it has passed.
+    // A fault shows in the status, and as an alert, until it has passed.
     const fault = async () => (await workerStatuses(admin))[0]!.archiveFault?.message;
+    const monitor = new Monitor();
+    onTestFinished(() => monitor.gauges.probes.close());
+    const alerted = async () => {
+      await monitor.round();
+      return (await firingAlerts(admin)).some(({ condition }) => condition === 'archive-failing');
+    };
     const failing = vi.spyOn(Archive.prototype, 'put').mockRejectedValue(new Error('It is away.'));
     await expect(tendArchive('shop')).rejects.toThrow('It is away.');
     expect(await fault()).toContain('not being archived');
+    expect(await alerted()).toBe(true);
     failing.mockRestore();
     await age(31);
     expect((await expireLogFiles(admin, 'shop')).expired.files).toBeGreaterThanOrEqual(count);
-    expect([await fault(), await places()]).toEqual([undefined, ['both']]);
+    expect([await fault(), await alerted(), await places()]).toEqual([undefined, false, ['both']]);
     expect(await new Archive(folder.archive!, folder.captureId).names()).toHaveLength(3);
   });
 });

@@ -6,6 +6,7 @@ import { describe, expect, onTestFinished, test, vi } from 'vitest';
 import type { Environment, Installation } from '@/demo/installation';
 import { createScratch } from '@/demo/servers/scratch';
 import { root } from '@/scripts/paths';
+import { firingAlerts } from '@/server/control/alerts/views';
 import { searchChanges } from '@/server/control/browse/search';
 import { backUpCdct, checkLogFiles, expireLogFiles, rebuildCdct } from '@/server/control/cdct-tools';
 import { applyConfig } from '@/server/control/config/apply';
@@ -21,11 +22,16 @@ import { workerStatuses } from '@/server/control/status';
 import { tokensOfPlace } from '@/server/control/tokens/places';
 import { readStanding } from '@/server/control/tokens/standing';
 import { waitFor } from '@/server/control/wait';
+import { stopWorker } from '@/server/control/workers/commands';
+import { lockOf, readWorker } from '@/server/control/workers/lease';
+import { cancelRun } from '@/server/control/workflows/runs';
+import { getRun, listRuns } from '@/server/control/workflows/views';
 import { admin, viewer } from '@/tests/automation/fixtures';
 import { eventually, install, ORDERS } from '@/tests/e2e/flow';
 import { PASSWORD, useServer } from '@/tests/sources/postgres/database';
 import { missing } from '@/tests/support/servers';
 import { runAnywhere } from '@/workers/run-anywhere';
+import { runWorkflowHere } from '@/workers/scheduler-run';
 
 const never = new AbortController().signal;
 
@@ -41,6 +47,13 @@ const runningOn = async (name: string) => {
   const { state, host } = await statusOf(name);
   return state === 'running' ? host : null;
 };
+
+const holderOf = async (lock: string) => (await readWorker(lockOf(lock)))?.holderHost;
+const lostHosts = async () =>
+  (await firingAlerts(viewer)).filter(({ condition }) => condition === 'host-lost').map(({ subject }) => subject);
+const runsOf = async (workflow: string) => (await listRuns(admin, { workflow })).items.map(({ state }) => state);
+const fallDue = async (name: string) =>
+  (await metadata()).workflow.update({ where: { name }, data: { nextRunAt: new Date() } });
 
 async function dumpedIds(): Promise<number[]> {
   const ids: number[] = [];
@@ -90,7 +103,14 @@ describe.skipIf(missing('postgres-18'))('three hosts, of which alpha and beta sh
             near: to('near'),
             far: to('far', { host: 'gamma' }),
             nightly: to('nightly', { host: 'beta', mode: 'batch' }),
+            held: to('held', { host: 'beta', mode: 'batch' }),
           },
+          workflows: {
+            yearly: { schedule: '0 0 1 1 *', steps: [{ extraction: 'held' }], retries: 100, retryDelaySeconds: 1 },
+            'by-hand': { steps: [{ extraction: 'nightly' }] },
+            cycle: { schedule: '0 0 1 1 *', steps: [{ logger: 'shop' }] },
+          },
+          alerts: { stoppedSeconds: 0 },
         },
       });
     const expectDelivered = async (...names: string[]) => {
@@ -110,6 +130,11 @@ describe.skipIf(missing('postgres-18'))('three hosts, of which alpha and beta sh
     const onAlpha = alpha.start();
     await eventually(() => Promise.all(['shop', 'near'].map(runningOn))).toEqual(['alpha', 'alpha']);
     expect((await statusOf('far')).unplaced!.message).toBe('It is pinned to the host gamma, which is not running.');
+    // Its step is tried again and again, so the run stays with alpha.
+    await stopWorker(admin, 'held');
+    await fallDue('yearly');
+    await eventually(async () => (await listRuns(admin)).items[0]?.error?.code).toBe('busy');
+    expect(await Promise.all(['workflow yearly', 'monitor'].map(holderOf))).toEqual(['alpha', 'alpha']);
     const [onBeta, onGamma] = [beta.start(), gamma.start()];
     await insert();
     await expectDelivered('near', 'far');
@@ -136,6 +161,25 @@ describe.skipIf(missing('postgres-18'))('three hosts, of which alpha and beta sh
     expect([rows, await target.run('SELECT count(*)::int FROM nightly.orders')]).toEqual([4, [{ count: 4 }]]);
     await expect(apply({ host: 'gamma' })).rejects.toThrow('the log files of shop are on the host alpha or beta');
     await expect(forgetHost(admin, 'beta')).rejects.toThrow('is running');
+
+    // Every host sees a schedule fall due, and one runs it.
+    await fallDue('cycle');
+    await eventually(() => runsOf('cycle')).toEqual(['succeeded']);
+
+    // Cancelling a run stops its step on another host.
+    const blocker = await target.openSession();
+    const nightlyIsBlocked = async () => {
+      const sql = `SELECT FROM pg_locks WHERE NOT granted AND relation = 'nightly.orders'::regclass`;
+      await eventually(() => target.run(sql)).not.toHaveLength(0);
+    };
+    await blocker('BEGIN; LOCK nightly.orders');
+    await insert();
+    const byHand = runWorkflowHere(admin, 'by-hand', { stop: never });
+    await nightlyIsBlocked();
+    await cancelRun(admin, 'by-hand');
+    expect((await getRun(admin, await byHand))!.state).toBe('cancelled');
+    expect(await statusOf('nightly')).toMatchObject({ host: null, paused: false });
+    await blocker('COMMIT');
 
     // A whole host freezes under load, and wakes once its work has moved.
     let writing = true;
@@ -171,7 +215,10 @@ describe.skipIf(missing('postgres-18'))('three hosts, of which alpha and beta sh
 
       await eventually(async () => (await statusOf('shop')).host).toBe('beta');
       await eventually(async () => (await statusOf('near')).host).toMatch(/beta|gamma/);
+      await eventually(() => holderOf('workflow yearly')).toMatch(/beta|gamma/);
+      await eventually(lostHosts).toEqual(['host alpha']);
       expect(Date.now() - frozenMs).toBeLessThan(15_000);
+      await (await metadata()).worker.updateMany({ where: { name: 'held' }, data: { paused: false } });
       await eventually(() => Promise.all(['shop', 'near'].map(runningOn))).not.toContain(null);
       expect((await listHosts(viewer))[0]!.state).toBe('lost');
       // The workers first, so that no supervisor stops them before they try to write.
@@ -187,9 +234,22 @@ describe.skipIf(missing('postgres-18'))('three hosts, of which alpha and beta sh
     expect(await dumpedIds()).toEqual(inserted);
     expect(await checkLogFiles(admin, 'shop')).toEqual([]);
     expect(await runningOn('shop')).toBe('beta');
+    await eventually(() => runsOf('yearly')).toEqual(['succeeded']);
+    expect(await runsOf('cycle')).toEqual(['succeeded']);
+    await eventually(lostHosts).toEqual([]);
+
+    // A run that its Listener's end cuts short does not pass for done.
+    await blocker('BEGIN; LOCK nightly.orders');
+    const cutShort = runAnywhere(admin, { kind: 'extraction', name: 'nightly' }, { stop: never, onRetry() {} }).then(
+      () => 'done',
+      (error: Error) => error.message,
+    );
+    await nightlyIsBlocked();
 
     // Without the volume, the Logger waits and every tool says where the files are.
     for (const listener of [onAlpha, onBeta]) expect((await listener.stop()).code).toBe(0);
+    expect(await cutShort).toContain('beta, which is not running');
+    await blocker('COMMIT');
     await insert();
     const where = 'the log files of shop are on the host alpha or beta';
     expect((await statusOf('shop')).unplaced!.message).toContain(where);
@@ -202,7 +262,7 @@ describe.skipIf(missing('postgres-18'))('three hosts, of which alpha and beta sh
     const { folder } = await requireGroup('shop');
     expect([existsSync(folder.pathOf(1)), onGamma.output.stderr]).toEqual([
       false,
-      expect.not.stringContaining('logger shop'),
+      expect.not.stringContaining('logger shop:'),
     ]);
 
     await cp(join(volume.path, folder.captureId), folder.path, { recursive: true });

@@ -18,8 +18,8 @@ export async function readHostLeases(): Promise<Worker[]> {
   return (await metadata()).worker.findMany({ where: { kind: 'lock', name: { startsWith: LEASE_PREFIX } } });
 }
 
-export async function readHosts(): Promise<KnownHost[]> {
-  const hosts = await (await metadata()).host.findMany({ orderBy: { name: 'asc' } });
+export async function readHosts(except?: string): Promise<KnownHost[]> {
+  const hosts = await (await metadata()).host.findMany({ where: { name: { not: except } }, orderBy: { name: 'asc' } });
   const leases = hosts.length > 0 ? await readHostLeases() : [];
   return hosts.map((host) => {
     const lease = leases.find(({ name }) => name === hostLease(host.name).name);

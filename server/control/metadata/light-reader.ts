@@ -1,3 +1,4 @@
+import { setImmediate } from 'node:timers/promises';
 import { clientConfig } from '@/server/databases/postgres/connection-url';
 
 /** A connection for small constant queries that are asked all day, at a fraction of Prisma's cost. */
@@ -17,7 +18,22 @@ export async function readPostgresql(url: string): Promise<LightReader> {
   const pool = new pg.Pool({ ...limits, ...clientConfig(url), max: 1, allowExitOnIdle: true });
   // The next query connects again.
   pool.on('error', () => undefined);
-  return { query: async (sql) => (await pool.query<object>(sql)).rows, close: () => pool.end() };
+  // Loops that wake together share one round trip.
+  let batch: { queries: string[]; results: Promise<{ rows: unknown[] }[]> } | undefined;
+  const send = async () => {
+    await setImmediate();
+    const { queries } = batch!;
+    batch = undefined;
+    return [await pool.query<object>(queries.join(';'))].flat();
+  };
+  return {
+    async query(sql) {
+      const { queries, results } = (batch ??= { queries: [], results: send() });
+      const at = queries.push(sql) - 1;
+      return (await results)[at]!.rows;
+    },
+    close: () => pool.end(),
+  };
 }
 
 export async function readSqlite(file: string): Promise<LightReader> {

@@ -1,5 +1,5 @@
 import { type Actor, authorize } from '@/server/control/actor';
-import { metadata, type WorkerSample } from '@/server/control/metadata';
+import { isDuplicate, metadata, type WorkerSample } from '@/server/control/metadata';
 import type { WorkerId } from '@/server/control/workers/identity';
 
 const HOUR = 3600;
@@ -75,6 +75,15 @@ export async function latestSamples(nowMs = Date.now()): Promise<WorkerSample[]>
     orderBy: { at: 'asc' },
   });
   return [...new Map(recent.map((sample) => [`${sample.kind} ${sample.name}`, sample])).values()];
+}
+
+/** As `storeSamples`, in one statement unless a key is taken. */
+export async function addSamples(samples: WorkerSample[]): Promise<void> {
+  if (samples.length === 0) return;
+  await (await metadata()).workerSample.createMany({ data: samples }).catch((error: unknown) => {
+    if (!isDuplicate(error)) throw error;
+    return storeSamples(samples);
+  });
 }
 
 /** Each replaces any that has its key, as after the clock was set back. */

@@ -6,12 +6,16 @@ import { metadata, type WorkerSample } from '@/server/control/metadata';
 import { giveUpIfStalled } from '@/server/control/source-log';
 import { workerStatuses } from '@/server/control/status';
 import { workerKey, workersOf } from '@/server/control/workers/identity';
-import { floorTo, SAMPLE_SECONDS, storeSamples, thinSamples } from './history';
+import { lockOf } from '@/server/control/workers/lease';
+import { addSamples, floorTo, SAMPLE_SECONDS, thinSamples } from './history';
 import { Gauges, type WorkerReading } from './readings';
 import { thinTokenHistory } from './thin-tokens';
 
 /** One Listener holds this lease, and monitors for all. */
-export const MONITOR_LEASE = { kind: 'lock', name: 'monitor' };
+export const MONITOR_LEASE = lockOf('monitor');
+
+/** A worker is not given up before it has been seen down for about a round. */
+const STARTING_MS = 0.9 * SAMPLE_SECONDS * 1000;
 
 /** Samples every worker's figures, and fires and resolves alerts. */
 export class Monitor {
@@ -27,7 +31,7 @@ export class Monitor {
     this.#lastMs = nowMs;
     const news = await reconcileAlerts(firing, findTrouble(readings, await readAlertsConfig(), firing));
     const at = new Date(floorTo(nowMs, SAMPLE_SECONDS) - SAMPLE_SECONDS * 1000);
-    await storeSamples(readings.workers.map((worker) => sampleOf(worker, at, seconds)));
+    await addSamples(readings.workers.map((worker) => sampleOf(worker, at, seconds)));
     for (const worker of readings.workers) {
       if (await this.#giveUp(worker, nowMs))
         news.push(`${workerKey(worker)}: given up, to keep to the source log budget.`);
@@ -39,7 +43,7 @@ export class Monitor {
   async #giveUp(worker: WorkerReading, nowMs: number): Promise<boolean> {
     const { expendable, source, sourceBudgetBytes, downSinceMs } = worker;
     if (!expendable || source === 'unknown' || (source?.retainedBytes ?? 0) < sourceBudgetBytes) return false;
-    if (downSinceMs === nowMs) return false;
+    if (downSinceMs !== undefined && nowMs - downSinceMs < STARTING_MS) return false;
     const health = await this.gauges.probes.ask(worker, worker.group);
     const status = (await workerStatuses(localActor())).find((other) => workerKey(other) === workerKey(worker));
     if (!status || (status.state === 'starting' && !status.error)) return false;

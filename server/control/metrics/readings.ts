@@ -17,6 +17,8 @@ const GIGABYTE = 1e9;
 const TIME_SHARE = 0.001;
 const LONGEST_REST_MS = 120_000;
 
+const logLimits = logSettings.pick({ retention: true, sourceLog: true });
+
 export interface WorkerReading extends WorkerStatus {
   group: string;
   problem?: Problem;
@@ -60,25 +62,21 @@ export class Gauges {
 
   async read(nowMs = Date.now()): Promise<Readings> {
     const { group } = await metadata();
-    const statuses = new Map((await workerStatuses(localActor())).map((status) => [workerKey(status), status]));
-    const groups = await group.findMany({
-      select: {
-        name: true,
-        config: true,
-        offloadedThrough: true,
-        applications: { select: { kind: true, name: true } },
-      },
-    });
+    const members = new Map<string, WorkerStatus[]>();
+    let ofGroup: WorkerStatus[] = [];
+    for (const status of await workerStatuses(localActor())) {
+      if (status.kind === 'logger') members.set(status.name, (ofGroup = []));
+      ofGroup.push(status);
+    }
+    const groups = await group.findMany({ select: { name: true, config: true, offloadedThrough: true } });
     const logBytes = await this.#logBytes(nowMs);
     const workers: WorkerReading[] = [];
-    for (const { name, config, offloadedThrough, applications } of groups) {
-      const { retention, sourceLog } = logSettings.pick({ retention: true, sourceLog: true }).parse(config);
+    for (const { name, config, offloadedThrough } of groups) {
+      const { retention, sourceLog } = logLimits.parse(config);
       const holders = retention.unread === 'delete' ? await this.#holdersOf(name, nowMs) : [];
       const diskBytes =
         offloadedThrough > 0 ? await this.#bytesAfter(name, offloadedThrough, nowMs) : logBytes.get(name);
-      for (const member of [{ kind: 'logger', name }, ...applications]) {
-        const status = statuses.get(workerKey(member));
-        if (!status) continue;
+      for (const status of members.get(name) ?? []) {
         const isLogger = status.kind === 'logger';
         const holder = isLogger ? undefined : holders.find(({ application }) => application === status.name);
         const readsSource = isLogger || status.mode === 'real-time';
@@ -100,7 +98,7 @@ export class Gauges {
       }
     }
     this.#before = new Map(workers.map((worker) => [workerKey(worker), worker]));
-    const otherHosts = hasManyHosts() ? (await readHosts()).filter(({ name }) => name !== hostName()) : [];
+    const otherHosts = hasManyHosts() ? await readHosts(hostName()) : [];
     return { nowMs, workers, workflows: await readWorkflows(), disk: await readDisk(), otherHosts };
   }
 

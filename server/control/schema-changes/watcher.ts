@@ -4,8 +4,8 @@ import { fromJson } from '@/server/control/metadata';
 import { type CurrentRegistration, currentRegistrations } from '@/server/control/registrations';
 import { withLock } from '@/server/control/workers/lease';
 import { isPattern, TableIndex } from '@/server/schemas/table-pattern';
-import { usingSource } from '@/server/sources';
 import type { Source } from '@/server/sources/source';
+import { KeptSource } from './kept-source';
 import { type Sighting, storeSightings, survey } from './footprints';
 import type { SkippedTables } from './new-tables';
 
@@ -22,6 +22,7 @@ interface Watched {
  * and new tables. Any number may run at once, and a look that finds nothing writes nothing.
  */
 export class SchemaWatcher {
+  readonly #source = new KeptSource();
   #watched?: Watched;
   #triedAtMs = 0;
 
@@ -32,14 +33,16 @@ export class SchemaWatcher {
     if (this.#watched?.group.row.revision !== revision || !this.#watched) this.#watched = await this.#read();
     const watched = this.#watched;
     if (!watched.group.row.origin) return;
-    await usingSource(watched.group.source, async (source) => {
-      const listed = await source.listTables();
-      const sighted = await sight(source, watched, listed);
-      const candidates = [
-        ...unregistered(watched, listed),
-        ...sighted.filter(isRecaptured).map(({ table }) => qualifiedName(table)),
-      ];
-      if (sighted.some(isSameTable)) {
+    const { source: spec } = watched.group;
+    // What a kept connection shows may be from a former primary, so nothing is stored on its word.
+    const isQuiet = async (source: Source) => {
+      const { changed, candidates } = await examine(source, watched);
+      return !changed && !this.#mustRegister(watched, candidates);
+    };
+    if (await this.#source.confirms(spec, isQuiet)) return;
+    await this.#source.afresh(spec, async (source) => {
+      const { listed, changed, candidates } = await examine(source, watched);
+      if (changed) {
         this.#watched = undefined;
         await withLock(
           `schema of ${this.groupName}`,
@@ -50,12 +53,20 @@ export class SchemaWatcher {
           },
         );
       }
-      const skipped = Object.keys(fromJson<SkippedTables | null>(watched.group.row.skippedTables) ?? {});
-      const retries = Date.now() - this.#triedAtMs >= RETRY_MS && candidates.length > 0;
-      if (!retries && candidates.toSorted().join() === skipped.sort().join()) return;
+      if (!this.#mustRegister(watched, candidates)) return;
       [this.#watched, this.#triedAtMs] = [undefined, Date.now()];
       await (await import('./new-tables')).registerNewTables(this.groupName, candidates);
     });
+  }
+
+  close(): Promise<void> {
+    return this.#source.close();
+  }
+
+  #mustRegister({ group }: Watched, candidates: string[]): boolean {
+    const skipped = Object.keys(fromJson<SkippedTables | null>(group.row.skippedTables) ?? {});
+    const retries = Date.now() - this.#triedAtMs >= RETRY_MS && candidates.length > 0;
+    return retries || candidates.toSorted().join() !== skipped.sort().join();
   }
 
   async #read(): Promise<Watched> {
@@ -64,8 +75,17 @@ export class SchemaWatcher {
 }
 
 /** One look, for a run or a wait that is about to begin. It goes on whether or not the source answers. */
-export function lookAtSource(groupName: string): Promise<void> {
-  return new SchemaWatcher(groupName).look().catch(() => undefined);
+export async function lookAtSource(groupName: string): Promise<void> {
+  const watcher = new SchemaWatcher(groupName);
+  await watcher.look().catch(() => undefined);
+  await watcher.close();
+}
+
+async function examine(source: Source, watched: Watched) {
+  const listed = await source.listTables();
+  const sighted = await sight(source, watched, listed);
+  const recaptured = sighted.filter(isRecaptured).map(({ table }) => qualifiedName(table));
+  return { listed, changed: sighted.some(isSameTable), candidates: [...unregistered(watched, listed), ...recaptured] };
 }
 
 function sight(source: Source, { registrations }: Watched, listed: TableName[]): Promise<Sighting[]> {
