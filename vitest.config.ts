@@ -6,8 +6,8 @@ const needServers = 'tests/**/*.db.test.ts';
 export default defineConfig({
   resolve: { alias: [{ find: /^@\//, replacement: fileURLToPath(new URL('.', import.meta.url)) }] },
   test: {
-    // Each test keeps several processes busy, and on two cores more workers make the whole run slower.
-    maxWorkers: 2,
+    // Each test keeps several processes busy, or waits for them. Three fill two cores.
+    maxWorkers: 3,
     testTimeout: 120_000,
     hookTimeout: 120_000,
     globalSetup: 'tests/support/global-setup.ts',

@@ -71,13 +71,13 @@ const [built] = await Promise.all([
   step('build', ['tsx', 'scripts/build.ts', '--if-stale']),
   getPrograms().then(() => step('format', ['prettier', '--check', '.'])),
 ]);
-// Types and lint read what the build generates. The browser has the machine to itself, since its waits are short.
+// Types and lint read what the build generates. They take one core, and the browser tests about one more.
 if (built) {
+  await runVitest();
   await Promise.all([
-    runVitest(),
+    runBrowserTests(),
     step('types', ['tsc']).then(() => step('lint', ['eslint', '--max-warnings=0', '.'])),
   ]);
-  await runBrowserTests();
 }
 
 console.log();

@@ -1,8 +1,7 @@
 import { fork } from 'node:child_process';
-import { existsSync } from 'node:fs';
 import { join } from 'node:path';
 import { ensureAdminFromEnvironment, issueSetupCode, SETUP_CODE_HOURS } from '@/server/control/access/first-admin';
-import { homeFolder, packageRoot } from '@/server/control/home';
+import { homeFolder, isConsoleBuilt, packageRoot } from '@/server/control/home';
 import { sessionSecret } from '@/server/control/secrets';
 import { TailraceError } from '@/server/errors';
 import { localUrl } from './console-url';
@@ -30,7 +29,7 @@ export async function startConsole({
 }): Promise<RunningConsole> {
   const root = packageRoot();
   const entry = join(root, 'dist', 'console-server.js');
-  if (!existsSync(entry) || !existsSync(join(root, '.next', 'BUILD_ID'))) {
+  if (!isConsoleBuilt()) {
     throw new TailraceError(
       'not-found',
       'The console has not been built.',

@@ -3,8 +3,14 @@ import { type Actor, authorize } from '@/server/control/actor';
 import { fitsHere, placementOf, wrongHost } from '@/server/control/hosts/placement';
 import type { Worker } from '@/server/control/metadata';
 import { lookAtSource } from '@/server/control/schema-changes/watcher';
-import { requireWorker, workerArguments, type WorkerId, workerKey } from '@/server/control/workers/identity';
-import { Lease, POLL_MS, readWorker } from '@/server/control/workers/lease';
+import {
+  type KnownWorker,
+  requireWorker,
+  workerArguments,
+  type WorkerId,
+  workerKey,
+} from '@/server/control/workers/identity';
+import { isHeld, Lease, POLL_MS, readWorker } from '@/server/control/workers/lease';
 import { TailraceError } from '@/server/errors';
 import { RevisionWatch } from './revision-watch';
 import { runSchemaWatch } from './schema-watch';
@@ -18,14 +24,12 @@ export type ForegroundOptions = Omit<SupervisorOptions, 'foreground' | 'request'
 /** Runs one worker until it ends or is stopped, and throws if it fails. */
 export async function runInForeground(
   actor: Actor,
-  { kind, name }: WorkerId,
+  id: WorkerId,
   untilEnd: boolean,
   options: ForegroundOptions,
 ): Promise<void> {
   authorize(actor, 'operator');
-  const worker = await requireWorker(name, kind);
-  const placement = await placementOf(worker);
-  if (placement && !fitsHere(placement)) throw await wrongHost(worker, placement);
+  const worker = await requireHere(id);
   await lookAtSource(worker.group);
   const lease = await claim(worker);
   const ended = new AbortController();
@@ -36,6 +40,19 @@ export async function runInForeground(
   ended.abort();
   await watching;
   if (problem) throw new TailraceError(problem.code, problem.message, problem.fix);
+}
+
+/** Throws as `runInForeground` would, for a worker that belongs elsewhere or is running. */
+export async function requireRunnable(id: WorkerId): Promise<void> {
+  const holder = await readWorker(await requireHere(id));
+  if (holder && isHeld(holder)) throw alreadyRunning(id, holder);
+}
+
+async function requireHere({ kind, name }: WorkerId): Promise<KnownWorker> {
+  const worker = await requireWorker(name, kind);
+  const placement = await placementOf(worker);
+  if (placement && !fitsHere(placement)) throw await wrongHost(worker, placement);
+  return worker;
 }
 
 async function claim(worker: WorkerId): Promise<Lease> {

@@ -136,18 +136,6 @@ export function addStartOptions(command: Command): Command {
     .option('--token-file <file>', 'a restart token file, which is emptied once it has been taken up');
 }
 
-/** A run that is going to be refused must not move tokens first. */
-async function requireRunnable({ kind, name }: WorkerId): Promise<void> {
-  const { fitsHere, placementOf, wrongHost } = await import('@/server/control/hosts/placement');
-  const { requireWorker } = await import('@/server/control/workers/identity');
-  const { isHeld, readWorker } = await import('@/server/control/workers/lease');
-  const worker = await requireWorker(name, kind);
-  const placement = await placementOf(worker);
-  if (placement && !fitsHere(placement)) throw await wrongHost(worker, placement);
-  const holder = await readWorker(worker);
-  if (holder && isHeld(holder)) throw (await import('@/workers/foreground')).alreadyRunning(worker, holder);
-}
-
 /** Does what comes before an application's run. Returns false if that is all there is to do. */
 export async function prepareStart(
   command: Command,
@@ -162,7 +150,8 @@ export async function prepareStart(
     return false;
   }
   if (start === 'warm' && tokenFile === undefined) return true;
-  await requireRunnable(worker);
+  // A run that is going to be refused must not move tokens first.
+  await (await import('@/workers/foreground')).requireRunnable(worker);
   const file = tokenFile === undefined ? '' : await readTokenFile(tokenFile);
   const moves = await (await import('@/server/control/tokens/move')).moveTokens(localActor(), name, { file, start });
   if (moves.length > 0) say(`Moved the tokens of ${plural(moves.length, 'table')}.`);

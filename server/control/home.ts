@@ -49,3 +49,8 @@ export function packageRoot(): string {
   }
   throw new TailraceError('not-found', 'This installation lacks its prisma folder.', 'Install Tailrace again.');
 }
+
+/** The build writes this file last, so an interrupted one has none. */
+export function isConsoleBuilt(): boolean {
+  return existsSync(join(packageRoot(), '.next', 'tailrace-inputs'));
+}

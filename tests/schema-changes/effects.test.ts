@@ -1,6 +1,7 @@
 import { expect, test } from 'vitest';
 import { type OpenedApplication, targetSpecOf } from '@/server/control/applications';
 import { effectsOf } from '@/server/control/schema-changes/effects';
+import { judge } from '@/server/control/schema-changes/record';
 import type { RecordedChange } from '@/server/control/schema-changes/stance';
 import { requireHiddenAfter } from '@/server/pipeline/mapping-guards';
 import { applicationConfig } from '@/server/schemas/config';
@@ -38,4 +39,12 @@ test('a MySQL rename cannot bring back a column that is left out or masked', () 
   expect(under([], { ssn: { mask: 'hash' } })).toThrow('hides SSN');
   expect(under([], { ssn: { mask: 'hash' }, tax_id: { name: 'tax' } })).toThrow('hides SSN');
   expect(under([], { ssn: { mask: 'hash' }, tax_id: { mask: 'none' } })).not.toThrow();
+});
+
+test('nobody is asked about a change that the mapping was already written for', () => {
+  const config = applicationConfig('postgres').parse({ group: 'shop', target: 'warehouse' });
+  const map = { ...extractionMap.parse({}), dropIds: [], transform: { columns: { note: { name: 'remark' } } } };
+  const verdict = (change) => judge(config, { ...change, unlogged: [] }, { map }, { mirrored: true, reloads: true });
+  expect(verdict({ before, after })).toBeUndefined();
+  expect(verdict({ before: after, after: before })).toEqual({ state: 'asking', load: 'on-approval' });
 });

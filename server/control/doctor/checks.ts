@@ -7,7 +7,7 @@ import type { SubjectCheck } from '@/server/control/config/changes';
 import { type Definitions, readStoredDefinitions } from '@/server/control/config/definitions';
 import { planConfig } from '@/server/control/config/plan';
 import { joinSecrets } from '@/server/control/config/secret-values';
-import { homeFolder, packageRoot } from '@/server/control/home';
+import { homeFolder, isConsoleBuilt, packageRoot } from '@/server/control/home';
 import { logRoot } from '@/server/control/hosts/this-host';
 import { metadata } from '@/server/control/metadata';
 import { readiness } from '@/server/control/metrics/health';
@@ -81,7 +81,7 @@ async function programChecks(): Promise<Check[]> {
     check(
       'console',
       'The console is built.',
-      !existsSync(join(packageRoot(), '.next', 'BUILD_ID')) && {
+      !isConsoleBuilt() && {
         message: 'The console is not built, so only `tailrace start --no-console` works.',
         fix: `Run "npm run build" in ${packageRoot()}.`,
         warning: true,

@@ -1,5 +1,5 @@
 import type { Notice } from '@/server/changes/notice';
-import { qualifiedName } from '@/server/changes/table';
+import { qualifiedName, type TableShape } from '@/server/changes/table';
 import type { Position } from '@/server/changes/token';
 import { selectTables } from '@/server/control/applications';
 import { storedApplication } from '@/server/control/config/definitions';
@@ -87,7 +87,7 @@ function judgeNewTable(config: ApplicationConfig): Verdict {
 }
 
 /** Undefined if the application delivers nothing that changed. */
-function judge(
+export function judge(
   config: ApplicationConfig,
   change: TableChange,
   mapping: TableMapping,
@@ -95,7 +95,12 @@ function judge(
 ): Verdict | undefined {
   const impact = impactOf(change.before!, change.after, mapping, !pinned);
   const unlogged = change.unlogged.length > 0;
-  if (impact instanceof TailraceError) return { state: pinned ? heldState(config) : 'asking', load: 'on-approval' };
+  if (impact instanceof TailraceError) {
+    // The mapping was applied after the DDL but before it was seen, and that apply loads the table.
+    const fits = (shape: TableShape) => !(impactOf(shape, shape, mapping) instanceof TailraceError);
+    if (!pinned && !fits(change.before!) && fits(change.after)) return undefined;
+    return { state: pinned ? heldState(config) : 'asking', load: 'on-approval' };
+  }
   if (changesNothing(impact) && !unlogged) return undefined;
   if (pinned) {
     const lacks = unlogged || impact.outdates || impact.added.length + impact.retyped.length > 0;

@@ -24,6 +24,8 @@ const CLASSES: [errnos: number[], code: ErrorCode, fix?: string][] = [
     'login-refused',
     'Check the user and password in the connection URL, and that the account may connect from this host.',
   ],
+  // To hide which accounts exist, the server answers an unknown user as if it had some plugin, loaded or not.
+  [[1524], 'login-refused', 'Check the user in the connection URL. If it exists, give it caching_sha2_password.'],
   [[3159], 'login-refused', 'Add ?sslmode=verify-full to the connection URL.'],
   [[1049], 'bad-config', 'Check the database name in the connection URL.'],
   // A read-only server is a replica that a failover has not promoted yet.

@@ -99,6 +99,11 @@ describe.each(['mysql-8.4', 'mariadb-10.11'] as const)('setting up on %s', (vers
       code: 'login-refused',
       message: expect.not.stringContaining(PASSWORD),
     });
+    // The server answers some unknown users as if they had a plugin that it has not loaded.
+    for (let n = 0; n < 12; n++) {
+      const { source } = await TestCapture.open({ url: mysql.server.url('', `nobody${n}`, PASSWORD) });
+      await expect(source.instance()).rejects.toMatchObject({ code: 'login-refused' });
+    }
 
     const capture = await (await open('localhost', `sslrootcert=${tls.caFile}`)).register([database.table('t')]);
     await database.run('INSERT INTO t VALUES (1, 2)');
