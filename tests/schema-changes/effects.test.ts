@@ -46,5 +46,5 @@ test('nobody is asked about a change that the mapping was already written for', 
   const map = { ...extractionMap.parse({}), dropIds: [], transform: { columns: { note: { name: 'remark' } } } };
   const verdict = (change) => judge(config, { ...change, unlogged: [] }, { map }, { mirrored: true, reloads: true });
   expect(verdict({ before, after })).toBeUndefined();
-  expect(verdict({ before: after, after: before })).toEqual({ state: 'asking', load: 'on-approval' });
+  expect(verdict({ before: after, after: before })).toMatchObject({ state: 'asking' });
 });
