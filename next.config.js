@@ -26,6 +26,13 @@ const config = {
   typescript: { ignoreBuildErrors: true },
   images: { unoptimized: true },
   outputFileTracingRoot: import.meta.dirname,
+  // Only serverless hosts read the lists of files that each page needs, and tracing them is a third of the build.
+  outputFileTracingExcludes: { 'next-server': ['**/*'] },
+  webpack: (webpack) => ({
+    ...webpack,
+    plugins: webpack.plugins.filter((plugin) => plugin?.constructor.name !== 'TraceEntryPointsPlugin'),
+  }),
+  experimental: { webpackBuildWorker: true },
 };
 
 export default config;

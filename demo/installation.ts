@@ -6,8 +6,9 @@ import { cleanUpAfterDeath } from '@/demo/servers/lifetime';
 import { createScratch, type Scratch } from '@/demo/servers/scratch';
 import { root } from '@/scripts/paths';
 import type { WorkerStatus } from '@/server/control/status';
+import { type Environment, inheritedEnvironment } from './environment';
 
-export type Environment = Record<string, string | undefined>;
+export type { Environment };
 
 export interface Outcome {
   /** Null if it was killed. */
@@ -80,9 +81,7 @@ export class Installation {
     env: Environment,
   ) {
     this.home = join(scratch.path, 'home');
-    // The user's own settings could point it at their real metadata.
-    const inherited = Object.entries(process.env).filter(([name]) => !/^(TAILRACE_|PG)/.test(name));
-    this.env = { ...Object.fromEntries(inherited), TAILRACE_HOME: this.home, ...env };
+    this.env = { ...inheritedEnvironment(), TAILRACE_HOME: this.home, ...env };
   }
 
   static async create(env: Environment = {}): Promise<Installation> {

@@ -5,6 +5,7 @@ import { Child, run } from '@/demo/servers/child';
 import { loopback } from '@/demo/servers/free-port';
 import { createScratch } from '@/demo/servers/scratch';
 import { packageRoot } from '@/server/control/home';
+import { inheritedEnvironment } from './environment';
 import type { Contribution, Stage } from './stage';
 
 function configText(contributions: Contribution[]): string {
@@ -33,10 +34,9 @@ export async function runTailrace(
   const configFile = await scratch.write('tailrace.yaml', configText(contributions));
   const home = join(scratch.path, 'home');
   const password = randomBytes(9).toString('hex');
-  // The user's own settings could point the demo at their real metadata.
-  const inherited = Object.entries(process.env).filter(([name]) => !/^(TAILRACE_|PG)/.test(name));
   const env = {
-    ...Object.fromEntries([...inherited, ...contributions.flatMap((part) => Object.entries(part.env ?? {}))]),
+    ...inheritedEnvironment(),
+    ...Object.fromEntries(contributions.flatMap((part) => Object.entries(part.env ?? {}))),
     TAILRACE_HOME: home,
     TAILRACE_ADMIN_PASSWORD: password,
   };

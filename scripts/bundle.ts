@@ -77,6 +77,8 @@ export async function bundle(): Promise<void> {
     target: 'node20.19',
     // Its default entry point also loads the clients for remote servers.
     alias: { '@libsql/client': '@libsql/client/sqlite3' },
+    // Node 20 has none, and `pg` would then load the whole fetch client to learn where it runs.
+    define: { navigator: JSON.stringify({ userAgent: 'Node.js' }) },
     plugins: [leavePackagesOutside, queryCompilerAsFile],
     banner: {
       js: `import { createRequire as requireFrom } from 'node:module'; const require = requireFrom(import.meta.url);`,

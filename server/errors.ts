@@ -60,9 +60,12 @@ export class TailraceError extends Error {
   }
 }
 
+/** The metadata client starts its messages with the call that failed, over several lines. */
+const METADATA_CALL = /^\s*Invalid `prisma\.[\w.$]+\(\)` invocation:\s*/;
+
 export function messageOf(error: unknown): string {
   if (error instanceof AggregateError && !error.message) return messageOf(error.errors[0]);
-  return error instanceof Error ? error.message : String(error);
+  return error instanceof Error ? error.message.replace(METADATA_CALL, 'The metadata database: ') : String(error);
 }
 
 /** The `code` of a system or driver error. */

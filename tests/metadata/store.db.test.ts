@@ -8,6 +8,7 @@ import { readStoredDefinitions } from '@/server/control/config/definitions';
 import { closeMetadata, DbNull, metadata } from '@/server/control/metadata';
 import { openPostgresql } from '@/server/control/metadata/postgresql';
 import { Lease } from '@/server/control/workers/lease';
+import { messageOf } from '@/server/errors';
 import { Caller, useHome } from '@/tests/access/site';
 import { install } from '@/tests/e2e/flow';
 import { PASSWORD, useServer } from '@/tests/sources/postgres/database';
@@ -57,6 +58,8 @@ function storeSuite(migrationsTable: string) {
   test('a failed transaction takes back its own writes only', async () => {
     const database = await metadata();
     const { setting } = database;
+    const missingRow = await setting.delete({ where: { name: 'absent' } }).catch(messageOf);
+    expect(missingRow).toMatch(/^The metadata database: \w/);
     let beside;
     const failing = database.$transaction(async (transaction) => {
       await transaction.setting.create({ data: { name: 'inside', value: 1 } });

@@ -181,15 +181,16 @@ describe.each(['mysql-8.4', 'mariadb-10.11'] as const)('setting up on %s', (vers
     expect(rows.t.map(({ id }) => id!.slice(-2)).sort()).toEqual(['10', '11', '12', '13', '14', '15']);
   });
 
-  test.runIf(version !== 'mysql-8.4')('a large table whose key is a POINT is read whole', async () => {
-    const database = await mysql.createDatabase(
-      'CREATE TABLE t (p point, PRIMARY KEY (p(25))); INSERT INTO t VALUES (POINT(1, 2))',
-    );
-    const session = await new MysqlSession(database.url).connect();
-    onTestFinished(() => session.close());
-    const [table] = await findTables(session, [database.table('t')]);
-    expect(await keyRanges(session, { ...table!, dataBytes: 1 << 30 })).toEqual({ conditions: ['TRUE'] });
-  });
+  if (version !== 'mysql-8.4')
+    test('a large table whose key is a POINT is read whole', async () => {
+      const database = await mysql.createDatabase(
+        'CREATE TABLE t (p point, PRIMARY KEY (p(25))); INSERT INTO t VALUES (POINT(1, 2))',
+      );
+      const session = await new MysqlSession(database.url).connect();
+      onTestFinished(() => session.close());
+      const [table] = await findTables(session, [database.table('t')]);
+      expect(await keyRanges(session, { ...table!, dataBytes: 1 << 30 })).toEqual({ conditions: ['TRUE'] });
+    });
 });
 
 describe.skipIf(missing('mysql-9'))('on MySQL 9', () => {
