@@ -81,7 +81,7 @@ async function timeInput(bench: Bench, server: AwkwardSource, kafka: KafkaServer
 
 /** Whole commands, pages and API calls, on inputs that the other suites lack. It has no targets. */
 const suite: Suite = async (bench) => {
-  const kafka = await startKafka({ tuned: true, settings: { 'message.max.bytes': '2097152' } });
+  const kafka = await startKafka({ tuned: true, settings: { 'message.max.bytes': '4194304' } });
   bench.onEnd(() => kafka.stop());
   let id = 0;
   for (const [source, start] of Object.entries(awkwardSources)) {

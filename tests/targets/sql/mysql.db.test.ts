@@ -58,6 +58,15 @@ for (const [version, settings] of [
       expect(await site.rows(keyless)).toEqual(sorted(rotated));
       for (const [at, row] of rows.entries()) await writer.deliver(update(keyless, row, rotated[at]));
       expect(await site.rows(keyless)).toEqual(rows);
+
+      // A few edits share a statement, and many go through a staging table.
+      for (const at of [0, 2, 4, 6]) await writer.deliver(rows.slice(at, at + 2).map((row) => update(keyed, row)));
+      expect(await site.rows(keyed)).toEqual(rows);
+      const copies = (of) => range(48).map((at) => ({ ...of[at % of.length], id: `${100 + at}` }));
+      await writer.deliver(copies(rows).map((row) => insert(keyed, row)));
+      const changed = copies(rows.toReversed());
+      await writer.deliver(changed.map((row) => update(keyed, row)));
+      expect(await site.rows(keyed)).toEqual(sorted([...rows, ...changed]));
     });
 
     test('doubles keep every digit, in a column and in JSON', async () => {
@@ -92,6 +101,10 @@ for (const [version, settings] of [
       const noted = rows.toSpliced(1, 1).map((row, at) => ({ ...row, note: at }));
       await writer.deliver(noted.map((row) => update(shape, row)));
       expect(await site.rows(shape)).toEqual(sorted(noted));
+      // Changes of key go through a staging table.
+      const moved = noted.map((row) => ({ ...row, number: `-${row.number}` }));
+      await writer.deliver(moved.map((row, at) => update(shape, row, noted[at])));
+      expect(await site.rows(shape)).toEqual(sorted(moved));
     });
 
     test('a table with many or long strings is created', async () => {

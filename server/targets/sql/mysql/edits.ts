@@ -30,6 +30,8 @@ interface Group {
 
 /** Up to this many edits, a statement for each is faster than a staging table. */
 const FEW_EDITS = 6;
+/** And up to this many values, one statement that spells them all out. The server's work on it grows as their square. */
+const FEW_VALUES = 400;
 const LARGE_STATEMENT_LENGTH = 1 << 20;
 const WIDE_COLUMNS = 30;
 
@@ -37,6 +39,11 @@ const WIDE_COLUMNS = 30;
 export function encodeEdits(table: EditedTable, edits: RowEdit[], set: number[] | undefined): Write {
   const keyless = table.shape.key.length === 0;
   const groups = keyless ? groupIdentical(table, edits) : edits.map((edit) => ({ edit, count: 1, alone: true }));
+  const values = edits.length * table.matched.length * (1 + (set?.length ?? 0));
+  if (!keyless && table.uniqueKey && !edits[0]!.movesKey && edits.length > 1 && values <= FEW_VALUES) {
+    const sql = combinedSql(table, edits, set);
+    return sql.length < LARGE_STATEMENT_LENGTH ? (strict) => strict.write(sql) : encodeStaged(table, groups, set);
+  }
   // One key change could put a row where the next looks for its own.
   if (groups.length === 1 || (groups.length <= FEW_EDITS && (keyless || !edits[0]!.movesKey))) {
     const statements = groups.map((group) => directSql(table, group, set));
@@ -47,16 +54,35 @@ export function encodeEdits(table: EditedTable, edits: RowEdit[], set: number[] 
 }
 
 function directSql(table: EditedTable, { edit, count }: Group, set: number[] | undefined): string {
-  const { shape, fields, matched } = table;
-  const name = (column: number) => quoteName(fields[column]!.target.name);
-  const conditions = literals(shape, fields, edit.oldBytes, edit.oldRow, matched).map((literal, at) => {
+  const values = newValues(table, edit, set);
+  const limit = table.shape.key.length === 0 ? `LIMIT ${count}` : '';
+  return editSql(table, set, (at) => values[at]!, `${findsRow(table, edit)} ${limit}`);
+}
+
+/** For edits that each find one row by a key, which stays as it is. */
+function combinedSql(table: EditedTable, edits: RowEdit[], set: number[] | undefined): string {
+  const rows = edits.map((edit) => ({ found: findsRow(table, edit), values: newValues(table, edit, set) }));
+  const value = (at: number) =>
+    `CASE ${rows.map(({ found, values }) => `WHEN ${found} THEN ${values[at]}`).join(' ')} END`;
+  return editSql(table, set, value, rows.map(({ found }) => found).join(' OR '));
+}
+
+function editSql(table: EditedTable, set: number[] | undefined, value: (at: number) => string, where: string): string {
+  if (!set) return `DELETE FROM ${quoteTable(table)} WHERE ${where}`;
+  const name = (column: number) => quoteName(table.fields[column]!.target.name);
+  return `UPDATE ${quoteTable(table)} SET ${assignments(table, set, name, value)} WHERE ${where}`;
+}
+
+function findsRow({ shape, fields, matched }: EditedTable, { oldBytes, oldRow }: RowEdit): string {
+  const conditions = literals(shape, fields, oldBytes, oldRow, matched).map((literal, at) => {
     const { target } = fields[matched[at]!]!;
     return sameValue(target, quoteName(target.name), typed(target, literal));
   });
-  const where = `WHERE ${conditions.join(' AND ')} ${shape.key.length === 0 ? `LIMIT ${count}` : ''}`;
-  if (!set) return `DELETE FROM ${quoteTable(table)} ${where}`;
-  const values = literals(shape, fields, edit.newBytes, edit.newRow, set);
-  return `UPDATE ${quoteTable(table)} SET ${assignments(table, set, name, (at) => values[at]!)} ${where}`;
+  return `(${conditions.join(' AND ')})`;
+}
+
+function newValues({ shape, fields }: EditedTable, { newBytes, newRow }: RowEdit, set: number[] = []): string[] {
+  return literals(shape, fields, newBytes, newRow, set);
 }
 
 /** With nothing to set, the statement still has to count its rows. */
