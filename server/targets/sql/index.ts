@@ -15,7 +15,7 @@ import { Loading } from './loading';
 import { SqlParkedDesk } from './parking/desk';
 import { ParkingLot } from './parking/lot';
 import { ParkedStore } from './parking/store';
-import { type Plan, planChanges, reachesLargest, ReloadNeeded, runPlan } from './planner';
+import { type Plan, planChanges, reachesLongest, ReloadNeeded, runPlan } from './planner';
 import { Reshaper } from './reshaper';
 import { checkTargetTables, foreignTokens } from './table-checks';
 import { type Route, TargetTables } from './tables';
@@ -151,7 +151,7 @@ export class SqlTarget implements Target {
     if (!this.#batch.full) return;
     const plan = this.#flush();
     // Planning the next batch holds up this thread, so it waits until the server has something long to do.
-    await Promise.race([this.#queue, ...(plan ? [reachesLargest(plan).then(() => sleep(SENDING_MS))] : [])]);
+    await Promise.race([this.#queue, ...(plan ? [reachesLongest(plan).then(() => sleep(SENDING_MS))] : [])]);
   }
 
   commit(state: ApplicationState): Promise<void> {

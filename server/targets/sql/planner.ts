@@ -17,9 +17,20 @@ export interface Plan {
   changes: TableChange[];
   /** Those of the changes, perhaps with repeats. */
   writers: TableWriter[];
-  /** `rows` is how many each must touch. A truncate has no such number. Undefined if the changes must be split. */
-  statements: { run: Statement; rows: number | undefined }[] | undefined;
+  /** Undefined if the changes must be split. */
+  statements: PlannedStatement[] | undefined;
 }
+
+interface PlannedStatement {
+  run: Statement;
+  /** How many it must touch. A truncate has no such number. */
+  rows: number | undefined;
+  /** The server's work, in inserted rows. */
+  cost: number;
+}
+
+/** Finding a row and changing it takes a server about as long as this many inserts. */
+const EDIT_COST = 4;
 
 /** A refusal that a fresh load of the table gets past. Its `fix` is to be followed by the command for that. */
 export class ReloadNeeded extends TailraceError {
@@ -109,16 +120,13 @@ export function planChanges(changes: TableChange[]): Plan {
   };
 }
 
-/** Resolves when the plan's largest statement begins to run. */
-export function reachesLargest({ statements = [] }: Plan): Promise<void> {
-  const largest = statements.reduce(
-    (most, next) => ((next.rows ?? 0) > (most?.rows ?? 0) ? next : most),
-    statements[0],
-  );
+/** Resolves when the plan's longest statement begins to run. */
+export function reachesLongest({ statements = [] }: Plan): Promise<void> {
+  const longest = statements.reduce((most, next) => (next.cost > most!.cost ? next : most), statements[0]);
   return new Promise((resolve) => {
-    if (!largest) return;
-    const { run } = largest;
-    largest.run = (connection) => (resolve(), run(connection));
+    if (!longest) return;
+    const { run } = longest;
+    longest.run = (connection) => (resolve(), run(connection));
   });
 }
 
@@ -133,13 +141,14 @@ function shareStatement(first: TableChange, { table, operation }: TableChange): 
   return first.table === table && first.operation === shared && operation === shared;
 }
 
-function statementFor(table: TableWriter, step: Step): { run: Statement; rows: number | undefined } {
+function statementFor(table: TableWriter, step: Step): PlannedStatement {
   const rows = step.operation === RecordKind.Truncate ? undefined : step.edits.length;
+  const cost = step.edits.length * (step.operation === RecordKind.Insert ? 1 : EDIT_COST);
   try {
-    return { run: table.encode(step), rows };
+    return { run: table.encode(step), rows, cost };
   } catch (error) {
     if (!isRefusal(error)) throw error;
-    return { run: () => Promise.reject(error), rows };
+    return { run: () => Promise.reject(error), rows, cost };
   }
 }
 
@@ -179,10 +188,7 @@ interface Refusal {
 }
 
 /** Returns why it failed, if it did. */
-async function attempt(
-  connection: SqlConnection,
-  statements: NonNullable<Plan['statements']>,
-): Promise<Refusal | undefined> {
+async function attempt(connection: SqlConnection, statements: PlannedStatement[]): Promise<Refusal | undefined> {
   try {
     for (const { run, rows } of statements) {
       const touched = await run(connection);
