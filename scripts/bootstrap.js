@@ -32,7 +32,9 @@ if (!dependenciesAreCurrent()) {
   console.error('Installing dependencies...');
   // An npm that runs this passes its own settings on, such as --global or --omit.
   const settings = ['--global=false', '--location=project', '--include=dev', '--include=optional'];
-  const { status } = spawnSync('npm', ['ci', ...settings, '--no-audit', '--no-fund'], { stdio: ['ignore', 2, 2] });
+  // npm 10 knows no `allowScripts`, and would let Cypress download its binary.
+  const skipped = ['--ignore-scripts', '--no-audit', '--no-fund'];
+  const { status } = spawnSync('npm', ['ci', ...settings, ...skipped], { stdio: ['ignore', 2, 2] });
   if (status !== 0) stop('"npm ci" failed.');
 }
 
