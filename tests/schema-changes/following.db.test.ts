@@ -1,3 +1,5 @@
+import { readFile } from 'node:fs/promises';
+import { join } from 'node:path';
 import { describe, expect, test } from 'vitest';
 import { metadata } from '@/server/control/metadata';
 import { approveSchemaChanges, declineSchemaChanges } from '@/server/control/schema-changes/decide';
@@ -194,6 +196,11 @@ describe.skipIf(missing('postgres-18', 'mysql-8.4'))('schema changes', () => {
     );
     expect(await tailrace.run('schema-changes', 'list', name)).toMatch(
       /Held\n {2}source: Renamed a to k[^]*target: Adds the column c/,
+    );
+    const config = await readFile(join(tailrace.scratch.path, 'tailrace.yaml'), 'utf8');
+    const edited = await tailrace.configFile(config.replace('refusedRows: park', 'refusedRows: stop'));
+    expect((await tailrace.attempt('plan', '-f', edited)).stderr).toMatch(
+      /public.held does not fit yet: the source has renamed[^]*`tailrace schema-changes list pg-pg-hold`/,
     );
     expect(await tailrace.run('parked', 'list', name)).toMatch(/Row 1: public.held \(id\)=\(9\).*\n.*small/);
 

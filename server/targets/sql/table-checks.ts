@@ -1,6 +1,8 @@
 import { qualifiedName, type TableName, type TableShape } from '@/server/changes/table';
 import { type Check, summarize } from '@/server/checks';
+import { changesNothing, compareColumns } from '@/server/targets/column-history';
 import type { TargetSpec } from '@/server/targets/target';
+import type { Misfit } from './fit';
 import type { TargetTables } from './tables';
 
 interface Context {
@@ -80,16 +82,7 @@ export async function checkTargetTables(
     const own = table.faults(shape);
     faults.push(...own);
     const misfit = tables.misfit(shape);
-    if (misfit) {
-      // A table that is streaming may still have rows of its old shape to take.
-      const result = loaded ? 'failed' : 'warning';
-      faults.push({
-        name: 'target-shape',
-        result,
-        message: `The target table for ${source} does not fit: ${misfit.message}`,
-        fix: misfit.fix,
-      });
-    }
+    if (misfit) faults.push(misfitCheck(tables, shape, misfit, loaded));
     const mayReplace = tables.spec.overwrite || context.ours.has(source);
     const usable = own.every(({ result }) => result !== 'failed');
     if (loaded && !mayReplace && usable && (await table.hasRows(tables.server.connection))) {
@@ -97,4 +90,19 @@ export async function checkTargetTables(
     }
   }
   return summarize(PASSED, faults);
+}
+
+/** A table that is streaming may still have rows of its old shape to take, so for it this is only a warning. */
+function misfitCheck(tables: TargetTables, shape: TableShape, misfit: Misfit, loaded: boolean): Check {
+  const [source, { application }] = [qualifiedName(shape), tables.spec];
+  const delivered = tables.deliveredColumns(source);
+  const isBehind = !loaded && delivered.length > 0 && !changesNothing(compareColumns(delivered, shape.columns));
+  return {
+    name: 'target-shape',
+    result: loaded ? 'failed' : 'warning',
+    message: `The target table for ${source} does not fit${isBehind ? ' yet' : ''}: ${misfit.message}`,
+    fix: isBehind
+      ? `${application} alters it on reaching the change, unless that needs approval: \`tailrace schema-changes list ${application}\`.`
+      : misfit.fix,
+  };
 }
