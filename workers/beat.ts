@@ -9,6 +9,10 @@ export function msToBeat(periodMs: number, offsetMs = 0): number {
 }
 
 /** Returns false on `stop`. */
+export function pause(ms: number, stop: AbortSignal): Promise<boolean> {
+  return sleep(ms, true, { signal: stop }).catch(() => false);
+}
+
 export function nextBeat(periodMs: number, stop: AbortSignal, offsetMs = 0): Promise<boolean> {
-  return sleep(msToBeat(periodMs, offsetMs), true, { signal: stop }).catch(() => false);
+  return pause(msToBeat(periodMs, offsetMs), stop);
 }

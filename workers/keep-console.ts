@@ -1,6 +1,6 @@
 import { once } from 'node:events';
-import { setTimeout as sleep } from 'node:timers/promises';
 import { messageOf } from '@/server/errors';
+import { pause } from './beat';
 import { firstRunNotice, type RunningConsole, startConsole } from './console';
 
 const RESTART_MS = 2000;
@@ -19,8 +19,7 @@ export async function keepConsole(
   const keep = async () => {
     while (!stop.aborted) {
       await Promise.race([running?.exited, stopping]);
-      await sleep(RESTART_MS, undefined, { signal: stop }).catch(() => undefined);
-      if (stop.aborted) break;
+      if (!(await pause(RESTART_MS, stop))) break;
       say('The console has ended. Starting it again.');
       running = await startConsole(address).catch((error) => void say(messageOf(error)));
     }

@@ -1,4 +1,3 @@
-import { setTimeout as sleep } from 'node:timers/promises';
 import { type Actor, authorize } from '@/server/control/actor';
 import { fromJson, metadata, toJson, type WorkflowRun } from '@/server/control/metadata';
 import type { Lease } from '@/server/control/workers/lease';
@@ -13,6 +12,7 @@ import {
 import { configOf, requireWorkflow } from '@/server/control/workflows/stored';
 import { type ErrorCode, toProblem } from '@/server/errors';
 import type { RunState, StepRun, WorkflowConfig } from '@/server/schemas/workflow';
+import { pause } from './beat';
 import { type StepContext, stepRunners } from './scheduler-steps';
 
 /** How often a run stores its progress and looks whether it was cancelled. */
@@ -121,6 +121,6 @@ async function runStep(
     step.error = error;
     if (failures >= retries || !(retried || ALSO_RETRIED.includes(error.code))) return become('failed');
     become('retrying');
-    await sleep(retryDelaySeconds * 1000, undefined, { signal: stop }).catch(() => undefined);
+    await pause(retryDelaySeconds * 1000, stop);
   }
 }

@@ -1,6 +1,7 @@
 import { setTimeout as sleep } from 'node:timers/promises';
 import { SchemaWatcher } from '@/server/control/schema-changes/watcher';
 import { readRevisions } from '@/server/control/workers/revisions';
+import { pause } from './beat';
 import { FaultNotice } from './fault-notice';
 
 const INTERVAL_MS = 10_000;
@@ -32,7 +33,7 @@ export async function runSchemaWatch(stop: AbortSignal, say: (message: string) =
     track(watched.get(group)!.watcher.close());
     watched.delete(group);
   };
-  while (await sleep(INTERVAL_MS, true, { signal: stop }).catch(() => false)) {
+  while (await pause(INTERVAL_MS, stop)) {
     const revisions = await readRevisions().catch(() => undefined);
     if (!revisions) continue;
     for (const group of watched.keys()) if (!revisions.has(group)) forget(group);

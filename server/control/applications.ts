@@ -66,6 +66,8 @@ export function eventTableOf(config: ApplicationConfig, registrations: Selectabl
   );
 }
 
+export const UNREADABLE_FIX = 'Its registration must be active and, unless the mode is real-time, logged.';
+
 function readableBy<Registration extends Selectable>(
   { mode }: ApplicationConfig,
   registrations: Registration[],

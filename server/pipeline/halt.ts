@@ -22,3 +22,13 @@ export class Halt {
     if (this.#failure) throw this.#failure.error;
   }
 }
+
+/** Rejects as soon as the signal fires. The caller then closes whatever `work` is using. */
+export function untilAborted<Result>(signal: AbortSignal, work: Promise<Result>): Promise<Result> {
+  return new Promise((resolve, reject) => {
+    const abort = () => reject(signal.reason as Error);
+    if (signal.aborted) abort();
+    signal.addEventListener('abort', abort);
+    void work.then(resolve, reject).finally(() => signal.removeEventListener('abort', abort));
+  });
+}

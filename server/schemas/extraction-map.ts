@@ -37,3 +37,6 @@ export interface MapConfig extends ExtractionMapConfig {
   /** The dropped columns' ids, so that a rename cannot bring one back. */
   dropIds: number[];
 }
+
+/** The map that gives every column and adds none. */
+export const plainMap = (): MapConfig => ({ ...extractionMap.parse({}), dropIds: [] });

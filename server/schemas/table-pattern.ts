@@ -69,6 +69,12 @@ export class TableIndex<Table extends TableName & { byPattern?: boolean }> {
     );
   }
 
+  /** One spelling for all the ways to type a table's name. A pattern or an unknown name stays as it is. */
+  spell(text: string): string {
+    const [table] = parseTablePattern(text) && !isPattern(text) ? this.find(text) : [];
+    return table ? qualifiedName(table) : text;
+  }
+
   /** Each chosen table with the entry that chose it. A table's own name beats a pattern, and a pattern the later ones. */
   select<Entry extends { name: string }>(
     entries: Entry[],

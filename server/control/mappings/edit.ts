@@ -1,11 +1,10 @@
-import { qualifiedName } from '@/server/changes/table';
 import type { Actor } from '@/server/control/actor';
 import type { Plan } from '@/server/control/config/changes';
 import { currentRegistrations } from '@/server/control/registrations';
 import { editApplication } from '@/server/control/setup/edit';
 import { DEFAULT_MAP } from '@/server/schemas/extraction-map';
 import type { MappingConfig } from '@/server/schemas/mapping';
-import { isPattern, TableIndex } from '@/server/schemas/table-pattern';
+import { TableIndex } from '@/server/schemas/table-pattern';
 import { itemsOf } from '@/server/schemas/written-list';
 
 export interface MappingEdit {
@@ -28,12 +27,12 @@ export function setMapping(
     { settings: maskKey === undefined ? {} : { maskKey }, dryRun },
     async (written, group) => {
       const index = new TableIndex(await currentRegistrations(group));
-      const keyOf = (text: string) => (isPattern(text) ? text : (index.find(text).map(qualifiedName)[0] ?? text));
-      const key = keyOf(table);
+      const key = index.spell(table);
       const { map, ...others } = mapping;
       const entry = { name: key, ...(map !== DEFAULT_MAP && { map }), ...others };
       const entries = itemsOf<string | { name: string }>(written.tables ?? '*');
-      const isOwn = (other: (typeof entries)[number]) => keyOf(typeof other === 'string' ? other : other.name) === key;
+      const isOwn = (other: (typeof entries)[number]) =>
+        index.spell(typeof other === 'string' ? other : other.name) === key;
       const at = entries.findIndex(isOwn);
       const tables = entries.filter((other) => !isOwn(other));
       tables.splice(at < 0 ? tables.length : at, 0, Object.keys(entry).length === 1 ? key : entry);

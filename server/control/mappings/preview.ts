@@ -1,7 +1,7 @@
 import { randomBytes } from 'node:crypto';
 import { qualifiedName, type TableShape } from '@/server/changes/table';
 import { type Actor, authorize } from '@/server/control/actor';
-import { requireApplication } from '@/server/control/applications';
+import { requireApplication, UNREADABLE_FIX } from '@/server/control/applications';
 import { type ChangeView, mappedViews } from '@/server/control/browse/change-view';
 import { newestChanges } from '@/server/control/browse/row-test';
 import { declaredDefinitions, readStoredDefinitions } from '@/server/control/config/definitions';
@@ -58,10 +58,7 @@ export async function previewMapping(
   const today = entry.replicaIdentity ? { ...registration.shape, fullImages: true } : registration.shape;
   const tried = { ...config, tables: [entry], exclude: [], maskKey: STAND_IN_KEY };
   const [mapping] = mappingsOf(tried, [{ ...registration, shape: today }]);
-  if (!mapping) {
-    const fix = 'Its registration must be active and, unless the mode is real-time, logged.';
-    throw new TailraceError('not-found', `${name} cannot read ${table}.`, fix);
-  }
+  if (!mapping) throw new TailraceError('not-found', `${name} cannot read ${table}.`, UNREADABLE_FIX);
   const { shape } = compileDelivery(mapping.shape, mapping, config);
 
   const changes = request.rows === false ? [] : await newestChanges(actor, config.group, table, TRIED_CHANGES, signal);

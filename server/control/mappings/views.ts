@@ -7,7 +7,7 @@ import { describeSourceTable } from '@/server/control/setup/discovery';
 import { TailraceError } from '@/server/errors';
 import { Inputs } from '@/server/mapping/inputs';
 import type { ApplicationConfig } from '@/server/schemas/config';
-import { DEFAULT_MAP, extractionMap } from '@/server/schemas/extraction-map';
+import { DEFAULT_MAP, plainMap } from '@/server/schemas/extraction-map';
 import type { MappingConfig } from '@/server/schemas/mapping';
 import { isPattern, parseTablePattern, TableIndex } from '@/server/schemas/table-pattern';
 import type { MappedRegistration } from './plan';
@@ -48,7 +48,7 @@ export async function findSource(actor: Actor, config: ApplicationConfig, table:
 
 async function importTable(actor: Actor, group: string, table: string): Promise<MappedRegistration> {
   const shape = await describeSourceTable(actor, (await requireGroup(group)).row.connectionName, table);
-  const maps = { [DEFAULT_MAP]: { ...extractionMap.parse({}), dropIds: [] } };
+  const maps = { [DEFAULT_MAP]: plainMap() };
   return { schema: shape.schema, name: shape.name, status: 'active', condense: 'part', shape, maps };
 }
 

@@ -1,6 +1,6 @@
 import type { TableShape } from '@/server/changes/table';
 import { type Actor, authorize } from '@/server/control/actor';
-import { selectTables, targetSpecOf } from '@/server/control/applications';
+import { selectTables, targetSpecOf, UNREADABLE_FIX } from '@/server/control/applications';
 import { parseConfig } from '@/server/control/config/document';
 import { newId } from '@/server/control/config/plan-group';
 import { currentRegistrations } from '@/server/control/registrations';
@@ -12,7 +12,7 @@ import {
   applicationKindFor,
   applicationSecretPaths,
 } from '@/server/schemas/config';
-import { extractionMap } from '@/server/schemas/extraction-map';
+import { plainMap } from '@/server/schemas/extraction-map';
 import { TableIndex } from '@/server/schemas/table-pattern';
 import { usingTarget } from '@/server/targets';
 import { describeSourceTable, requireConnection } from './discovery';
@@ -45,14 +45,12 @@ async function mappedShape(
   { table, source }: PreviewRequest,
 ): Promise<TableShape> {
   if (source) {
-    const map = { ...extractionMap.parse({}), dropIds: [] };
-    return compileMapping(await describeSourceTable(actor, source.connection, table), { columns: source.columns, map })
-      .shape;
+    const shape = await describeSourceTable(actor, source.connection, table);
+    return compileMapping(shape, { columns: source.columns, map: plainMap() }).shape;
   }
   const registrations = new TableIndex(await currentRegistrations(config.group)).find(table);
   const [found] = selectTables(config, registrations).selected;
   if (found)
     return compileMapping(found.registration.shape, { columns: found.registration.columns, map: found.map }).shape;
-  const fix = 'Its registration must be active and, unless the mode is real-time, logged.';
-  throw new TailraceError('not-found', `These settings do not deliver ${table}.`, fix);
+  throw new TailraceError('not-found', `These settings do not deliver ${table}.`, UNREADABLE_FIX);
 }

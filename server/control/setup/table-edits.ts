@@ -34,16 +34,12 @@ export function editTables(written: WrittenTables, registered: TableName[], edit
   );
   const excluded = itemsOf<string>(written.exclude);
   const { chosen } = index.select(entries, excluded);
-  const keyOf = (text: string) => {
-    const [table] = isPattern(text) ? [] : index.find(text);
-    return table ? qualifiedName(table) : text;
-  };
-  const byKey = new Map(entries.toReversed().map((entry) => [keyOf(entry.name), entry]));
-  const kept = new Map(entries.map(({ name }) => [keyOf(name), byKey.get(keyOf(name))!]));
-  const exclude = new Map(excluded.map((text) => [keyOf(text), text]));
+  const byKey = new Map(entries.toReversed().map((entry) => [index.spell(entry.name), entry]));
+  const kept = new Map(entries.map(({ name }) => [index.spell(name), byKey.get(index.spell(name))!]));
+  const exclude = new Map(excluded.map((text) => [index.spell(text), text]));
 
   for (const entry of edits.tables ?? []) {
-    const key = keyOf(entry.name);
+    const key = index.spell(entry.name);
     const [table] = isPattern(key) ? [] : index.find(key);
     exclude.delete(key);
     const old = kept.get(key) ?? (table && chosen.get(table));

@@ -8,7 +8,7 @@ import { type Checkpoint, type Position, tokenThrough } from '@/server/changes/t
 import { codeOf, TailraceError } from '@/server/errors';
 import { compileMapping } from '@/server/mapping/extraction-map';
 import { givingWay } from '@/server/pipeline/give-way';
-import { Halt } from '@/server/pipeline/halt';
+import { Halt, untilAborted } from '@/server/pipeline/halt';
 import { tokensOf } from '@/server/pipeline/ledger';
 import type { ExtractSpec } from '@/server/pipeline/specs';
 import { differencesIn, type Verdict } from '@/server/schemas/verification';
@@ -23,7 +23,7 @@ import { PendingChanges, visitUndelivered } from './pending';
 import { Scan, type ScanOptions } from './scan';
 import type { Finding } from './settle';
 import { Piles } from './spool';
-import { requireDelivered, untilAborted } from './standing';
+import { requireDelivered } from './standing';
 
 /** The UOWs after `from`, at least up to `through`, and then an end. It may start earlier. */
 export type ReadChanges = (from: Checkpoint, through: Position) => AsyncIterable<Block>;

@@ -4,6 +4,7 @@ import { ByteWriter } from '@/server/changes/byte-writer';
 import { type CellValue, writeRow } from '@/server/changes/row';
 import { qualifiedName, type TableShape } from '@/server/changes/table';
 import { TailraceError } from '@/server/errors';
+import { untilAborted } from '@/server/pipeline/halt';
 import type { ExtractSpec } from '@/server/pipeline/specs';
 import type { Verdict } from '@/server/schemas/verification';
 import { usingDatabase } from '@/server/targets/reading';
@@ -15,7 +16,7 @@ import { compare, type CompareOptions } from './compare';
 import type { ComparedTable } from './compared-table';
 import type { Finding } from './settle';
 import { Spool } from './spool';
-import { requireDelivered, untilAborted } from './standing';
+import { requireDelivered } from './standing';
 
 const BATCH_ROWS = 10_000;
 const BATCH_BYTES = 4 << 20;

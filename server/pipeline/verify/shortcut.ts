@@ -1,7 +1,7 @@
 import { readUint32 } from '@/server/changes/byte-writer';
 import { quoteNames, quoteText } from '@/server/databases/postgres/quoting';
+import type { Balances } from './balances';
 import type { ComparedTable } from './compared-table';
-import type { Balances } from './key-set';
 
 /*
  * Between PostgreSQL tables with the same types, binary COPY costs both servers and this process far less than text. It

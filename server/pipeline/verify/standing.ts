@@ -18,13 +18,3 @@ export function requireDelivered({ tables, target }: ExtractSpec, stored: Stored
     `Start it if it is not running, and let it finish: \`tailrace wait ${target.application}\`.`,
   );
 }
-
-/** Rejects as soon as the signal fires. The caller then closes whatever `work` is using. */
-export function untilAborted<Result>(signal: AbortSignal, work: Promise<Result>): Promise<Result> {
-  return new Promise((resolve, reject) => {
-    const abort = () => reject(signal.reason as Error);
-    if (signal.aborted) abort();
-    signal.addEventListener('abort', abort);
-    void work.then(resolve, reject).finally(() => signal.removeEventListener('abort', abort));
-  });
-}
