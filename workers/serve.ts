@@ -1,4 +1,5 @@
 import { type Problem, toProblem } from '@/server/errors';
+import { keepMemoryLevel } from '@/server/garbage';
 import { Meter } from '@/server/pipeline/meter';
 import type { Reporter } from '@/server/pipeline/reports';
 import type { Command, Message } from './protocol';
@@ -17,6 +18,7 @@ export function serve<Spec>(pipeline: Pipeline<Spec>): void {
   };
   const fail = (error: unknown) => end(toProblem(error));
 
+  keepMemoryLevel();
   process.on('disconnect', () => process.exit(1));
   if (!process.connected) process.exit(1);
   process.on('uncaughtException', fail);

@@ -2,6 +2,7 @@ import type { Command } from 'commander';
 import { parsePort } from '@/cli/arguments';
 import { say } from '@/cli/output';
 import { stopSignal } from '@/cli/signals';
+import { keepMemoryLevel } from '@/server/garbage';
 
 interface StartOptions {
   port: number;
@@ -22,6 +23,7 @@ export function addStartCommand(program: Command): void {
     .option('--metrics-host <address>', "that port's address", '127.0.0.1')
     .action(async (options: StartOptions) => {
       const stop = stopSignal();
+      keepMemoryLevel();
       const { runListener } = await import('@/workers/listener');
       const { runScheduler } = await import('@/workers/scheduler');
       const { runMonitor } = await import('@/workers/monitor');

@@ -5,7 +5,7 @@ import { type Checkpoint, LAST_INDEX, sequenceToken } from '@/server/changes/tok
 import type { Check } from '@/server/checks';
 import { TailraceError } from '@/server/errors';
 import { failpoint } from '@/server/failpoints';
-import { noteGarbage } from '@/server/targets/garbage';
+import { noteGarbage } from '@/server/garbage';
 import { ChangeOrigin } from '@/server/mapping/change-origin';
 import type { KafkaOptions } from '@/server/schemas/kafka-options';
 import type {

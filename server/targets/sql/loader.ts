@@ -1,9 +1,9 @@
 import { type Block, RecordKind } from '@/server/changes/block';
 import { BlockCursor, NO_ROW } from '@/server/changes/block-cursor';
 import { TailraceError } from '@/server/errors';
+import { noteGarbage } from '@/server/garbage';
 import type { PartMark } from '@/server/targets/target';
 import type { RowBatch, RowEdit, SqlConnection } from './dialect';
-import { noteGarbage } from '@/server/targets/garbage';
 import type { LoadedParts } from './loaded-parts';
 import { isRefusal } from './planner';
 import type { Route } from './tables';
