@@ -1,4 +1,3 @@
-import { once } from 'node:events';
 import { qualifiedName } from '@/server/changes/table';
 import { checkpointFor, tokensAt } from '@/server/changes/token';
 import { failpoint } from '@/server/failpoints';
@@ -9,6 +8,7 @@ import type { Source } from '@/server/sources/source';
 import { usingTarget } from '@/server/targets';
 import type { ApplicationState } from '@/server/targets/target';
 import { openFeed } from './feed';
+import { unlessAborted } from './halt';
 import { Load, type TakeTurn } from './load';
 import type { Meter } from './meter';
 import type { Reporter, TokenMove } from './reports';
@@ -49,7 +49,7 @@ export async function extract(spec: ExtractSpec, report: Reporter, meter: Meter,
 }
 
 async function loadAndStream(run: Run): Promise<void> {
-  const plan = await unlessStopped(run, start(run));
+  const plan = await unlessAborted(run.stop, start(run));
   const state = plan && (plan.loads.length > 0 ? await load(run, plan) : plan.state);
   if (!state || run.stop.aborted) return;
   if (plan.loads.length > 0) await run.target.prepare(mappedShapes(run.spec));
@@ -98,7 +98,7 @@ async function load(run: Run, { state, loads }: StartPlan): Promise<ApplicationS
   const meanwhile = async (work: (takeTurn?: TakeTurn) => Promise<unknown>) => {
     let working: Promise<unknown> | undefined;
     if (beside) state = await stream(run, state, stop, { work: (takeTurn) => (working = work(takeTurn)), hold });
-    await unlessStopped(run, working ?? work());
+    await unlessAborted(stop, working ?? work());
   };
   const copied = (loads.some(({ interrupted }) => interrupted) && (await target.copiedParts?.())) || new Set<string>();
   if (beside) {
@@ -112,7 +112,7 @@ async function load(run: Run, { state, loads }: StartPlan): Promise<ApplicationS
   try {
     await meanwhile(async () => (opened = await Load.open(loads, copied, context)));
     if (!opened || stop.aborted) return undefined;
-    state = (await unlessStopped(run, opened.mark(state))) ?? state;
+    state = (await unlessAborted(stop, opened.mark(state))) ?? state;
     if (stop.aborted) return undefined;
     await meanwhile((takeTurn) => opened!.copy(target.streamsBesideLoads === 'in-turns' ? takeTurn : undefined));
     return stop.aborted ? undefined : await opened.join(state);
@@ -130,8 +130,4 @@ function runsForEver({ target, untilEnd, settings }: ExtractSpec): boolean {
 
 function mappedShapes({ tables }: Pick<ExtractSpec, 'tables'>) {
   return tables.map((table) => compileMapping(table.shape, table).shape);
-}
-
-async function unlessStopped<Result>({ stop }: Run, work: Promise<Result>): Promise<Result | undefined> {
-  return Promise.race([work, stop.aborted ? undefined : once(stop, 'abort').then(() => undefined)]);
 }

@@ -32,3 +32,11 @@ export function untilAborted<Result>(signal: AbortSignal, work: Promise<Result>)
     void work.then(resolve, reject).finally(() => signal.removeEventListener('abort', abort));
   });
 }
+
+/** The same, but the signal makes it resolve to nothing. */
+export function unlessAborted<Result>(signal: AbortSignal, work: Promise<Result>): Promise<Result | undefined> {
+  return untilAborted(signal, work).catch((error: unknown) => {
+    if (!signal.aborted || error !== signal.reason) throw error;
+    return undefined;
+  });
+}
