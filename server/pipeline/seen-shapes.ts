@@ -1,10 +1,11 @@
 import { qualifiedName } from '@/server/changes/table';
+import { tokenThrough } from '@/server/changes/token';
 import { TailraceError } from '@/server/errors';
 import { compileMapping } from '@/server/mapping/extraction-map';
 import { RunAgain } from '@/server/run-again';
 import { connectionKind, isSqlTarget } from '@/server/schemas/connection-kind';
-import type { ChangedShape } from '@/server/targets/column-history';
-import type { ApplicationState, Target } from '@/server/targets/target';
+import { type ChangedShape, compareColumns } from '@/server/targets/column-history';
+import type { ApplicationState, TableState, Target } from '@/server/targets/target';
 import { type Ledger, tokensOf } from './ledger';
 import { owesShape, reloadFix, reshape } from './reshaping';
 import type { ExtractedTable, ExtractSpec } from './specs';
@@ -34,11 +35,8 @@ export async function takeSeenShapes(
       const message = `A column of ${name} was renamed inside a transaction that the target cannot replay.`;
       throw new TailraceError('shape-mismatch', message, reloadFix(recipient.application, name));
     }
-    const seen = owesShape(table, own, tokensOf(state, own).sequence) ? table.seen : undefined;
-    const outcome =
-      name === stale
-        ? 'stale'
-        : seen && reshape(own, compileMapping(seen.shape, table).shape, seen.position, table, recipient);
+    const seen = name === stale ? undefined : owedShape(table, own, tokensOf(state, own).sequence);
+    const outcome = name === stale ? 'stale' : seen && reshape(own, seen.shape, seen.position, table, recipient);
     const kept = { ...own, shapeAt: seen?.position ?? own.shapeAt, ...(table.pinned && { pinned: true }) };
     tables[name] =
       outcome === 'stale' ? { ...own, ...tokensOf(state, own), phase: 'detached' } : (outcome?.state ?? kept);
@@ -46,6 +44,18 @@ export async function takeSeenShapes(
   }
   if (changed.length > 0) await target.reshape?.(changed);
   return { checkpoint: state.checkpoint, tables };
+}
+
+/** The mapped shape that a table has yet to take, once delivered up to `sequence`. */
+function owedShape(table: ExtractedTable, own: TableState, sequence: string): ExtractedTable['seen'] {
+  const { seen } = table;
+  const isNew = owesShape(table, own, sequence);
+  if (!seen || !(isNew || (own.pinned && sequence >= tokenThrough(seen.position)))) return undefined;
+  const { shape } = compileMapping(seen.shape, table);
+  if (isNew) return { shape, position: seen.position };
+  // It took this shape under pinned names, which an approval may have released since.
+  const { renamed, added } = compareColumns(own.columns, shape.columns);
+  return renamed.length > 0 && added.length === 0 ? { shape, position: own.shapeAt! } : undefined;
 }
 
 /** Tells when a stream has to start over, for a table that is stale or owes a shape. */

@@ -213,4 +213,16 @@ describe.skipIf(missing('postgres-18', 'mysql-8.4'))('schema changes', () => {
     for (const changed of ['held', 'held_too']) await estate.expectSame(name, changed);
     expect(await waitingIn(name)).toEqual([]);
   });
+
+  test('a held rename is applied at its approval, though no row follows and a reload came between', async () => {
+    const name = 'pg-pg-hold';
+    await sites.pg.sql('ALTER TABLE held RENAME k TO m; ALTER TABLE held_too RENAME a TO m');
+    await estate.wait(name);
+    await reloadTables(actor, name, ['held_too']);
+    await estate.wait(name);
+    expect(await estate.columns(name, 'held_too')).toEqual(['a', 'b', 'id']);
+    expect(await approveSchemaChanges(actor, name, [])).toMatchObject([{ loads: false }, { loads: false }]);
+    await estate.wait(name);
+    for (const changed of ['held', 'held_too']) await estate.expectSame(name, changed);
+  });
 });
