@@ -132,6 +132,24 @@ describe.skipIf(missing('postgres-18', 'mysql-8.4'))('schema changes', () => {
     }
   });
 
+  test('an approval drops no column that went after its change, and leaves MySQL no rows of the old layout', async () => {
+    const [name, { schemaChange }] = ['pg-my', await metadata()];
+    for (const sql of ['ALTER TABLE vacuumed DROP b', 'ALTER TABLE vacuumed DROP a; INSERT INTO vacuumed VALUES (3)']) {
+      await sites.pg.sql(sql);
+      await estate.wait(name);
+    }
+    // As it stands once the Logger has read the second drop, and before the next look at the catalogue.
+    const where = { applicationName: name, tableName: 'public.vacuumed' };
+    const { id } = await schemaChange.findFirstOrThrow({ where, orderBy: { id: 'desc' } });
+    await schemaChange.delete({ where: { id } });
+    expect(await approveSchemaChanges(actor, name, ['vacuumed'])).toMatchObject([{ dropped: ['b'] }]);
+    expect(await estate.columns(name, 'vacuumed')).toEqual(['a', 'id']);
+    expect(
+      await sites[name].sql(`SELECT TOTAL_ROW_VERSIONS AS versions FROM information_schema.INNODB_TABLES
+                             WHERE NAME = '${sites[name].name}/vacuumed'`),
+    ).toEqual([{ versions: 0 }]);
+  });
+
   test('DDL inside a transaction is applied once, though the worker is killed between each ALTER and its commit', async () => {
     const names = ['pg-pg', 'pg-my'];
     for (const name of names) await stopWorker(actor, name);
@@ -197,6 +215,8 @@ describe.skipIf(missing('postgres-18', 'mysql-8.4'))('schema changes', () => {
     expect(await tailrace.run('schema-changes', 'list', name)).toMatch(
       /Held\n {2}source: Renamed a to k[^]*target: Adds the column c/,
     );
+    // It would fail the group's checks, and so spare the extraction's.
+    await sites.pg.sql('DROP TABLE IF EXISTS keyless');
     const config = await readFile(join(tailrace.scratch.path, 'tailrace.yaml'), 'utf8');
     const edited = await tailrace.configFile(config.replace('refusedRows: park', 'refusedRows: stop'));
     expect((await tailrace.attempt('plan', '-f', edited)).stderr).toMatch(

@@ -1,4 +1,4 @@
-import { qualifiedName } from '@/server/changes/table';
+import { qualifiedName, type TableShape } from '@/server/changes/table';
 import type { Checkpoint } from '@/server/changes/token';
 import { type Actor, authorize } from '@/server/control/actor';
 import { type OpenedApplication, requireApplication, selectTables } from '@/server/control/applications';
@@ -105,12 +105,15 @@ async function dropSpareColumns(
   const found = selected.find(({ registration }) => qualifiedName(registration) === open[0]!.tableName);
   if (!found) return [];
   const { registration, map } = found;
-  // Against today's shape, so that a column which has come back is left alone.
-  const impacts = open.flatMap(({ before }) => {
-    const impact = before && impactOf(before, registration.shape, { columns: registration.columns, map }, false);
-    return impact && !(impact instanceof TailraceError) ? impact : [];
-  });
-  const names = [...new Set(impacts.flatMap(spareColumns))];
+  const impactsUpTo = (shape: TableShape) =>
+    open.flatMap(({ before }) => {
+      const impact = before && impactOf(before, shape, { columns: registration.columns, map }, false);
+      return impact && !(impact instanceof TailraceError) ? impact : [];
+    });
+  // The source may have gone on: a column that has come back is left alone, and so is one that went after these changes.
+  const impacts = impactsUpTo(registration.shape);
+  const approved = new Set(impactsUpTo(open.at(-1)!.after).flatMap(spareColumns));
+  const names = [...new Set(impacts.flatMap(spareColumns))].filter((name) => approved.has(name));
   if (names.length === 0) return [];
   return usingTarget(target, async (opened) => {
     if (!opened.dropColumns) return [];

@@ -40,5 +40,8 @@ export async function alterationSql(
         return `DROP COLUMN ${name}`;
     }
   });
+  // After an instant drop, MySQL 8.4.2 can crash when a long value replaces a row from before it. FORCE rebuilds the table.
+  const { flavor, version } = session.server;
+  if (flavor === 'mysql' && version < 90000 && steps.some(({ kind }) => kind === 'drop')) clauses.push('FORCE');
   return [`ALTER TABLE ${quoteTable(table)} ${clauses.join(', ')}`];
 }
