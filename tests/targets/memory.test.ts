@@ -1,11 +1,12 @@
 import { setImmediate as nextTurn } from 'node:timers/promises';
 import { setFlagsFromString } from 'node:v8';
 import { runInNewContext } from 'node:vm';
-import { expect, test } from 'vitest';
+import { expect, onTestFinished, test, vi } from 'vitest';
 import { type Block, isChange } from '@/server/changes/block';
 import { BlockCursor } from '@/server/changes/block-cursor';
 import { ByteWriter } from '@/server/changes/byte-writer';
 import type { TableShape } from '@/server/changes/table';
+import { keepMemoryLevel } from '@/server/garbage';
 import { ChangeOrigin } from '@/server/mapping/change-origin';
 import { fileOptions } from '@/server/schemas/file-options';
 import { kafkaOptions } from '@/server/schemas/kafka-options';
@@ -70,4 +71,20 @@ test.each([
   await nextTurn();
   collectGarbage();
   expect(tables.slice(0, -1).filter(({ memory }) => memory.deref())).toHaveLength(0);
+});
+
+test('garbage that has grown old is collected within 15 s, though nothing else is allocated', async () => {
+  vi.useFakeTimers({ toFake: ['setInterval'] });
+  onTestFinished(() => void vi.useRealTimers());
+  collectGarbage();
+  await nextTurn();
+  collectGarbage();
+  keepMemoryLevel();
+  const held = [new ArrayBuffer(8 << 20)];
+  const garbage = new WeakRef(held[0]);
+  collectGarbage();
+  held.pop();
+  await nextTurn();
+  vi.advanceTimersByTime(15_000);
+  expect(garbage.deref()).toBeUndefined();
 });
